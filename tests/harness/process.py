@@ -1,0 +1,68 @@
+"""What Linux reports about a process."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from .system import wait_until
+
+GONE = (FileNotFoundError, ProcessLookupError)
+
+
+@dataclass(frozen=True)
+class Process:
+    pid: int
+
+    @property
+    def folder(self) -> Path:
+        return Path(f"/proc/{self.pid}")
+
+    def alive(self) -> bool:
+        # The main thread turns zombie first; files and locks go only with the last thread.
+        try:
+            return "State:\tZ" not in (self.folder / "status").read_text() or self.threads() > 1
+        except GONE:
+            return False
+
+    def wait_for_exit(self) -> None:
+        wait_until(lambda: not self.alive(), f"process {self.pid} to exit")
+
+    def rss_mib(self) -> float:
+        return self._field("status", "VmRSS") / 1024
+
+    def peak_mib(self) -> float:
+        """The highest resident size so far, which sampling could miss."""
+        return self._field("status", "VmHWM") / 1024
+
+    def pss_mib(self) -> float:
+        """Resident size with shared pages split among their users, so that processes can be summed."""
+        return self._field("smaps_rollup", "Pss") / 1024
+
+    def threads(self) -> int:
+        return self._field("status", "Threads")
+
+    def descriptors(self) -> int:
+        return len(list((self.folder / "fd").iterdir()))
+
+    def wakeups(self) -> dict[str, int]:
+        """How often each thread has gone to sleep."""
+        counts = {}
+        for task in (self.folder / "task").iterdir():
+            with suppress(*GONE):
+                counts[task.name] = self._field(f"task/{task.name}/status", "voluntary_ctxt_switches")
+        return counts
+
+    def children(self) -> list["Process"]:
+        found = []
+        for stat in Path("/proc").glob("[0-9]*/stat"):
+            with suppress(*GONE):
+                state, parent = stat.read_bytes().rpartition(b")")[2].split()[:2]
+                if int(parent) == self.pid and state != b"Z":
+                    found.append(Process(int(stat.parent.name)))
+        return found
+
+    def _field(self, file: str, name: str) -> int:
+        for line in (self.folder / file).read_text().splitlines():
+            if line.startswith(name + ":"):
+                return int(line.split()[1])
+        raise ProcessLookupError(f"process {self.pid} has exited")
