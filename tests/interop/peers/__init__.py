@@ -1,0 +1,1 @@
+"""The outside programs that the checks talk to, one module each."""
