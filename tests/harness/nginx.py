@@ -25,7 +25,7 @@ http {{
     uwsgi_temp_path temp; scgi_temp_path temp;
     default_type application/octet-stream;
     types {{ application/json json; application/x-ndjson ndjson; application/pdf pdf;
-             text/event-stream sse; text/html html; text/plain txt; }}
+             text/event-stream sse; text/html html; text/plain txt; image/png png; }}
     server {{
         listen 127.0.0.1:{http_port} backlog=4096;
         listen 127.0.0.1:{https_port} ssl http2;

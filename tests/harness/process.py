@@ -1,5 +1,6 @@
 """What Linux reports about a process."""
 
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,10 @@ class Process:
         """Resident size with shared pages split among their users, so that processes can be summed."""
         return self._field("smaps_rollup", "Pss") / 1024
 
+    def cpu_seconds(self) -> float:
+        user, system = self._stat()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
     def threads(self) -> int:
         return self._field("status", "Threads")
 
@@ -54,12 +59,17 @@ class Process:
 
     def children(self) -> list["Process"]:
         found = []
-        for stat in Path("/proc").glob("[0-9]*/stat"):
+        for folder in Path("/proc").glob("[0-9]*"):
+            other = Process(int(folder.name))
             with suppress(*GONE):
-                state, parent = stat.read_bytes().rpartition(b")")[2].split()[:2]
+                state, parent = other._stat()[:2]
                 if int(parent) == self.pid and state != b"Z":
-                    found.append(Process(int(stat.parent.name)))
+                    found.append(other)
         return found
+
+    def _stat(self) -> list[bytes]:
+        """The fields after the command's name, which may itself hold spaces."""
+        return (self.folder / "stat").read_bytes().rpartition(b")")[2].split()
 
     def _field(self, file: str, name: str) -> int:
         for line in (self.folder / file).read_text().splitlines():

@@ -1,6 +1,7 @@
 """Ports, bounded waits and outside programs."""
 
 import os
+import resource
 import shutil
 import socket
 import subprocess
@@ -45,6 +46,12 @@ def wait_for_port(port: int, server: subprocess.Popen[Any]) -> None:
             return probe.connect_ex(("127.0.0.1", port)) == 0
 
     wait_until(listening, f"{server.args!r} to listen")
+
+
+def raise_descriptor_limit() -> None:
+    """Thousands of sockets do not fit in the usual soft limit of 1,024."""
+    _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(hard, 1 << 16), hard))
 
 
 def stop_child(child: subprocess.Popen[Any]) -> None:
