@@ -1,0 +1,76 @@
+//! The socket's messages. Old shims talk to new daemons, so variants are only ever appended and
+//! their fields never change.
+
+use bincode::{BorrowDecode, Decode, Encode};
+
+#[derive(Debug, PartialEq, Encode, BorrowDecode)]
+pub enum ToDaemon<'a> {
+    /// Always first.
+    Hello(Hello),
+    /// One MCP message. `id` is its request id as compact JSON, unless it is a notification.
+    Line {
+        id: Option<&'a str>,
+        line: &'a [u8],
+    },
+    /// The answer to [`FromDaemon::Retiring`]: nothing follows on this connection.
+    Goodbye,
+    Command(Command),
+}
+
+#[derive(Debug, PartialEq, Encode, BorrowDecode)]
+pub enum FromDaemon<'a> {
+    /// The line that settles request `id`, with its newline.
+    Reply { id: &'a str, line: &'a [u8] },
+    /// A line about request `id` that does not settle it, such as progress.
+    Notice { id: &'a str, line: &'a [u8] },
+    /// A newer daemon is about to take over. Calls sent before the goodbye are still served.
+    Retiring,
+    /// JSON that a command reports on its way: a response's head, or where to log in.
+    Event(&'a str),
+    /// Part of a transfer's body.
+    Chunk(&'a [u8]),
+    /// A command's result, as JSON.
+    Done { failed: bool, json: &'a str },
+}
+
+/// Who a client is. The daemon parses the variables, so a new setting breaks no old shim.
+#[derive(Clone, Debug, PartialEq, Encode, Decode)]
+pub struct Hello {
+    pub executable: String,
+    pub folder: String,
+    pub variables: Vec<(String, String)>,
+}
+
+/// What the command line asks for. A connection carries one.
+#[derive(Debug, PartialEq, Encode, Decode)]
+pub enum Command {
+    Status,
+    Stop,
+    /// The `http` tool's arguments as JSON.
+    Call(String),
+    /// The same arguments from a person: the body is streamed, and no agent's limits apply.
+    Transfer(String),
+    List(Table),
+    Cancel(String),
+    Login(String),
+    Logout(String),
+    CreateKey {
+        name: String,
+        scopes: Vec<String>,
+        ttl: Option<String>,
+    },
+    RevokeKey(String),
+    Open {
+        scopes: Vec<String>,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
+pub enum Table {
+    Sessions,
+    Tokens,
+    Profiles,
+    Jobs,
+    History,
+    Keys,
+}
