@@ -1,0 +1,89 @@
+//! Where the events of a stream end: server-sent events, or one JSON value a line.
+
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub enum Framing {
+    Sse,
+    Lines,
+}
+
+impl Framing {
+    pub fn of(media_type: &str) -> Option<Self> {
+        match media_type {
+            "text/event-stream" => Some(Self::Sse),
+            _ if media_type.contains("ndjson") || media_type.contains("jsonl") => Some(Self::Lines),
+            _ => None,
+        }
+    }
+}
+
+/// Finds events in a buffer that may still be growing. It looks at each byte once.
+pub struct Scanner {
+    framing: Framing,
+    line_start: usize,
+    searched_to: usize,
+    data: Option<Vec<u8>>,
+}
+
+impl Scanner {
+    pub fn new(framing: Framing) -> Self {
+        Self { framing, line_start: 0, searched_to: 0, data: None }
+    }
+
+    /// Where the last event that was found ends.
+    pub fn position(&self) -> usize {
+        self.line_start
+    }
+
+    /// Drops the lines that have been read from `buffer`, and says how many bytes are still held.
+    pub fn forget_past(&mut self, buffer: &mut Vec<u8>) -> usize {
+        // One byte stays, to tell whether a line feed is the second half of a line's end.
+        let past = self.line_start.saturating_sub(1);
+        buffer.drain(..past);
+        (self.line_start, self.searched_to) = (self.line_start - past, self.searched_to - past);
+        buffer.len() + self.data.as_ref().map_or(0, Vec::len)
+    }
+
+    /// The next whole event's data.
+    pub fn next_event(&mut self, buffer: &[u8]) -> Option<Vec<u8>> {
+        loop {
+            let line = self.next_line(buffer)?;
+            match self.framing {
+                Framing::Lines if line.trim_ascii().is_empty() => {}
+                Framing::Lines => return Some(line.to_vec()),
+                Framing::Sse if line.is_empty() && self.data.is_some() => return self.data.take(),
+                Framing::Sse => {
+                    let Some(value) = line.strip_prefix(b"data:").or((line == b"data").then_some(b"")) else {
+                        continue;
+                    };
+                    let value = value.strip_prefix(b" ").unwrap_or(value);
+                    match &mut self.data {
+                        Some(data) => data.extend(b"\n".iter().chain(value)),
+                        None => self.data = Some(value.to_vec()),
+                    }
+                }
+            }
+        }
+    }
+
+    /// A line ends with LF, CR or CRLF, whose two halves may arrive apart.
+    fn next_line<'a>(&mut self, buffer: &'a [u8]) -> Option<&'a [u8]> {
+        self.pass_line_feed(buffer);
+        let Some(length) = memchr::memchr2(b'\n', b'\r', &buffer[self.searched_to..]) else {
+            self.searched_to = buffer.len();
+            return None;
+        };
+        let line = &buffer[self.line_start..self.searched_to + length];
+        let line = if self.line_start == 0 { line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line) } else { line };
+        self.searched_to += length + 1;
+        self.line_start = self.searched_to;
+        self.pass_line_feed(buffer);
+        Some(line)
+    }
+
+    fn pass_line_feed(&mut self, buffer: &[u8]) {
+        if self.line_start > 0 && buffer[self.line_start - 1..].starts_with(b"\r\n") {
+            self.line_start += 1;
+            self.searched_to = self.line_start;
+        }
+    }
+}

@@ -1,0 +1,138 @@
+//! Settings and config.toml.
+
+mod profile;
+mod secret;
+mod settings;
+mod web;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::SystemTime;
+use std::{fs, io};
+
+use http_mcp_proto::Home;
+use parking_lot::Mutex;
+pub use profile::{AuthMethod, Flow, OAuthConfig, ProfileConfig, Rate};
+pub use secret::SecretSource;
+use serde::Deserialize;
+pub use settings::{DaemonSettings, Environment, MAX_BODY, Settings};
+pub use web::WebConfig;
+
+use crate::error::{Error, Kind, Result, suggest};
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    defaults: settings::Defaults,
+    #[serde(rename = "profile")]
+    pub profiles: BTreeMap<String, Arc<ProfileConfig>>,
+    pub web: WebConfig,
+    /// Where relative paths start.
+    #[serde(skip)]
+    pub folder: PathBuf,
+}
+
+impl Config {
+    /// A missing file is an empty one.
+    pub fn read(path: &Path) -> Result<Self> {
+        let broken = |cause: String| Kind::Config.because(format!("{}: {cause}", path.display()));
+        let text = match read_text(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+            text => text.map_err(|error| broken(error.to_string()))?,
+        };
+        // The error's own `Display` quotes the line, which may hold a secret.
+        let mut config: Self = toml::from_str(&text).map_err(|error| {
+            let line = text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|b| *b == b'\n').count();
+            broken(format!("line {line}: {}", without_quoted_value(error.message())))
+        })?;
+        config.folder = path.parent().unwrap_or(path).to_owned();
+        Ok(config)
+    }
+
+    pub fn profile(&self, name: &str) -> Result<&Arc<ProfileConfig>> {
+        self.profiles.get(name).ok_or_else(|| {
+            let hint = suggest(name, self.profiles.keys().map(String::as_str));
+            Kind::NotFound.because(format!("config.toml has no [profile.{name}]{hint}"))
+        })
+    }
+}
+
+/// Drops the value from serde's `invalid type: string "…", expected a map`.
+fn without_quoted_value(message: &str) -> String {
+    match (message.split_once(['"', '`']), message.rsplit_once(", expected ")) {
+        (Some((found, _)), Some((_, expected))) if message.starts_with("invalid") => {
+            format!("{}, expected {expected}", found.trim_end())
+        }
+        _ => message.to_owned(),
+    }
+}
+
+/// Reads a text file in the encoding that its BOM names, else UTF-8.
+pub fn read_text(path: &Path) -> io::Result<String> {
+    const LARGEST: u64 = 4 << 20;
+    if fs::metadata(path)?.len() > LARGEST {
+        return Err(io::Error::other("it is larger than 4 MiB"));
+    }
+    match encoding_rs::UTF_8.decode(&fs::read(path)?) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => Err(io::Error::other("it is not UTF-8 text; save it as UTF-8")),
+    }
+}
+
+/// A path as a user wrote it, made absolute.
+pub fn resolve_path(written: impl Into<PathBuf>, from: &Path) -> PathBuf {
+    from.join(Home::expand_tilde(written.into()))
+}
+
+/// Changes whenever a file is edited or replaced.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Stamp(Option<(SystemTime, u64)>);
+
+impl Stamp {
+    pub fn of(path: &Path) -> Self {
+        Self(fs::metadata(path).and_then(|file| Ok((file.modified()?, file.len()))).ok())
+    }
+}
+
+/// config.toml as it is now. One `stat` a call makes an edit apply to the very next one.
+pub struct ConfigFile {
+    path: PathBuf,
+    loaded: Mutex<Loaded>,
+}
+
+struct Loaded {
+    stamp: Stamp,
+    /// The last version that parsed.
+    good: Option<Arc<Config>>,
+    error: Option<Error>,
+}
+
+impl ConfigFile {
+    pub fn new(path: PathBuf) -> Self {
+        let empty = Config { folder: path.parent().unwrap_or(&path).to_owned(), ..Config::default() };
+        let stamp = Stamp::of(&path);
+        let good = (stamp == Stamp(None)).then(|| Arc::new(empty));
+        Self { path, loaded: Mutex::new(Loaded { stamp: Stamp(None), good, error: None }) }
+    }
+
+    pub fn current(&self) -> Result<Arc<Config>> {
+        self.refreshed(|loaded| loaded.error.clone().map_or_else(|| Ok(loaded.good.clone().unwrap_or_default()), Err))
+    }
+
+    /// For `[defaults]`: a typo in a profile must not stop plain calls, and must not lift a
+    /// restriction either. So the last good version stands in, and with none the error does.
+    pub fn last_good(&self) -> Result<Arc<Config>> {
+        self.refreshed(|loaded| loaded.good.clone()).map_or_else(|| self.current(), Ok)
+    }
+
+    fn refreshed<T>(&self, read: impl FnOnce(&Loaded) -> T) -> T {
+        let stamp = Stamp::of(&self.path);
+        let mut loaded = self.loaded.lock();
+        if loaded.stamp != stamp {
+            loaded.stamp = stamp;
+            loaded.error = Config::read(&self.path).map(|config| loaded.good = Some(Arc::new(config))).err();
+        }
+        read(&loaded)
+    }
+}

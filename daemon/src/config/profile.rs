@@ -1,0 +1,155 @@
+//! `[profile.NAME]` as it is written.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use http::{HeaderName, Method};
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use url::Url;
+
+use super::SecretSource;
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ProfileConfig {
+    #[serde(deserialize_with = "base_url")]
+    pub base_url: Url,
+    pub bearer: Option<SecretSource>,
+    pub basic_auth: Option<BasicAuth>,
+    #[serde(default, deserialize_with = "headers")]
+    pub headers: Vec<(HeaderName, SecretSource)>,
+    #[serde(default)]
+    pub query: BTreeMap<String, SecretSource>,
+    #[serde(default, deserialize_with = "oauth2")]
+    pub oauth2: Option<OAuthConfig>,
+    #[serde(default, deserialize_with = "methods")]
+    pub methods: Option<Vec<Method>>,
+    pub rate: Option<Rate>,
+    pub ca_file: Option<PathBuf>,
+    pub client_cert: Option<ClientCert>,
+    #[serde(default)]
+    pub mcp: bool,
+    pub tools: Option<Vec<String>>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BasicAuth {
+    pub user: String,
+    pub password: SecretSource,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(untagged, deny_unknown_fields, expecting = r#"write "both.pem", or { cert = "cert.pem", key = "key.pem" }"#)]
+pub enum ClientCert {
+    Together(PathBuf),
+    Apart { cert: PathBuf, key: PathBuf },
+}
+
+impl ClientCert {
+    /// The certificate's file and the key's.
+    pub fn files(&self) -> [&PathBuf; 2] {
+        match self {
+            Self::Together(file) => [file, file],
+            Self::Apart { cert, key } => [cert, key],
+        }
+    }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct OAuthConfig {
+    pub flow: Flow,
+    pub issuer: Option<Url>,
+    pub token_url: Option<Url>,
+    pub authorization_url: Option<Url>,
+    pub device_authorization_url: Option<Url>,
+    pub redirect_uri: Option<Url>,
+    pub client_id: String,
+    pub client_secret: Option<SecretSource>,
+    pub auth_method: Option<AuthMethod>,
+    pub scope: Option<String>,
+    pub audience: Option<String>,
+    #[serde(default)]
+    pub extra_params: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Flow {
+    ClientCredentials,
+    Device,
+    AuthorizationCode,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AuthMethod {
+    Basic,
+    Form,
+}
+
+/// A limit such as `10/s`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Rate {
+    pub count: NonZeroU32,
+    pub period: Duration,
+}
+
+impl TryFrom<String> for Rate {
+    type Error = &'static str;
+
+    fn try_from(written: String) -> Result<Self, Self::Error> {
+        let parse = || {
+            let (count, unit) = written.split_once('/')?;
+            let seconds = match unit.trim().to_lowercase().as_str() {
+                "s" | "sec" | "second" => 1,
+                "m" | "min" | "minute" => 60,
+                "h" | "hour" => 3600,
+                _ => return None,
+            };
+            Some(Self { count: count.trim().parse().ok()?, period: Duration::from_secs(seconds) })
+        };
+        parse().ok_or(r#"write a rate as "10/s", "100/min" or "5000/h""#)
+    }
+}
+
+fn base_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
+    let url =
+        Url::parse(&String::deserialize(deserializer)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    match url {
+        Some(url) if url.username().is_empty() && url.password().is_none() && url.query().is_none() => Ok(url),
+        Some(_) => Err(D::Error::custom("base_url takes no user or query: move them to `basic_auth` or `query`")),
+        None => Err(D::Error::custom("base_url must be a URL that starts with http:// or https://")),
+    }
+}
+
+fn headers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(HeaderName, SecretSource)>, D::Error> {
+    let header = |(name, value): (String, _)| match name.trim().parse() {
+        Ok(name) => Ok((name, value)),
+        Err(_) => Err(D::Error::custom("a header's name may hold only letters, digits and hyphens")),
+    };
+    BTreeMap::deserialize(deserializer)?.into_iter().map(header).collect()
+}
+
+fn methods<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Method>>, D::Error> {
+    let method = |name: String| name.trim().to_uppercase().parse().map_err(D::Error::custom);
+    Vec::deserialize(deserializer)?.into_iter().map(method).collect::<Result<_, _>>().map(Some)
+}
+
+fn oauth2<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<OAuthConfig>, D::Error> {
+    let config = OAuthConfig::deserialize(deserializer)?;
+    let (needed, start_is_known) = match config.flow {
+        Flow::ClientCredentials => ("token_url", true),
+        Flow::Device => ("token_url and device_authorization_url", config.device_authorization_url.is_some()),
+        Flow::AuthorizationCode => ("token_url and authorization_url", config.authorization_url.is_some()),
+    };
+    if config.issuer.is_none() && !(start_is_known && config.token_url.is_some()) {
+        return Err(D::Error::custom(format!("this flow needs an issuer, or {needed}")));
+    }
+    Ok(Some(config))
+}

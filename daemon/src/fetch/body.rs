@@ -1,0 +1,134 @@
+//! A response's body, as a stream: decoded on the way, and under its request's timeout.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
+use http::{HeaderMap, header};
+use tokio::io::{AsyncBufReadExt, AsyncRead};
+use tokio::time::Instant;
+use tokio_util::io::{ReaderStream, StreamReader};
+
+use super::{Progress, Timeout, failure};
+use crate::error::Result;
+
+const MOST_CODINGS: usize = 3;
+const DECODED_CHUNK: usize = 64 << 10;
+
+type Chunks = BoxStream<'static, io::Result<Bytes>>;
+
+pub struct Body {
+    /// Locked only so that a response may be borrowed across an `await`.
+    chunks: parking_lot::Mutex<Chunks>,
+    /// How many bytes it will yield, if that is known.
+    pub length: Option<u64>,
+    is_decoded: bool,
+    timeout: Timeout,
+    started: Instant,
+    progress: Arc<Progress>,
+}
+
+#[derive(Clone, Copy)]
+enum Coding {
+    Gzip,
+    Deflate,
+    Brotli,
+    Zstd,
+}
+
+impl Body {
+    pub(super) fn new(
+        response: reqwest::Response,
+        headers: &HeaderMap,
+        decode: bool,
+        timeout: Timeout,
+        started: Instant,
+        progress: Arc<Progress>,
+    ) -> Self {
+        let codings = if decode { codings(headers) } else { Vec::new() };
+        let stated = headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+        let length = stated.filter(|_| codings.is_empty());
+        progress.begin_body("receiving", 0, length);
+        let raw = response.bytes_stream().map_err(io::Error::other).boxed();
+        let chunks = codings.iter().rev().take(MOST_CODINGS).fold(raw, |chunks, coding| decoded(chunks, *coding));
+        Self { chunks: chunks.into(), length, is_decoded: !codings.is_empty(), timeout, started, progress }
+    }
+
+    /// The next bytes, or `None` at the end.
+    pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        if self.is_decoded {
+            // A small input can decode to a great deal without ever waiting on the network.
+            tokio::task::yield_now().await;
+        }
+        let next = self.chunks.get_mut().try_next();
+        let next = match self.timeout {
+            // `timeout_at` alone would never stop a server that always has more ready.
+            Timeout::Whole(limit) if self.started.elapsed() >= limit => None,
+            Timeout::Whole(limit) => tokio::time::timeout_at(self.started + limit, next).await.ok(),
+            Timeout::Stall(limit) => tokio::time::timeout(limit, next).await.ok(),
+            Timeout::Head(_) => Some(next.await),
+        };
+        let chunk = next
+            .ok_or_else(|| failure::timed_out(self.timeout))?
+            .map_err(|error| failure::explain_broken_body(&error))?;
+        self.progress.advance(chunk.as_ref().map_or(0, Bytes::len));
+        Ok(chunk)
+    }
+
+    /// Hangs up now, if the body has not ended.
+    pub fn close(&mut self) {
+        *self.chunks.get_mut() = stream::empty().boxed();
+    }
+
+    /// Reads a short body away, so that its connection can be used again.
+    pub(super) async fn discard(mut self) {
+        const WORTH_READING: u64 = 16 << 10;
+        const WORTH_WAITING: Duration = Duration::from_millis(50);
+        if self.length.is_some_and(|length| length <= WORTH_READING) {
+            let _ = tokio::time::timeout(WORTH_WAITING, async { while let Ok(Some(_)) = self.chunk().await {} }).await;
+        }
+    }
+}
+
+/// In the order that they were applied. Servers put all sorts in this header; the rest is ignored.
+fn codings(headers: &HeaderMap) -> Vec<Coding> {
+    let lists = headers.get_all(header::CONTENT_ENCODING).iter().filter_map(|value| value.to_str().ok());
+    let coding = |name: &str| match name.trim().to_ascii_lowercase().as_str() {
+        "gzip" | "x-gzip" => Some(Coding::Gzip),
+        "deflate" => Some(Coding::Deflate),
+        "br" => Some(Coding::Brotli),
+        "zstd" => Some(Coding::Zstd),
+        _ => None,
+    };
+    lists.flat_map(|list| list.split(',')).filter_map(coding).collect()
+}
+
+fn decoded(chunks: Chunks, coding: Coding) -> Chunks {
+    let decoder = async move {
+        let mut input = StreamReader::new(chunks);
+        let first_byte = input.fill_buf().await?.first().copied();
+        let decoder: Pin<Box<dyn AsyncRead + Send>> = match (coding, first_byte) {
+            (_, None) => Box::pin(input),
+            (Coding::Gzip, _) => {
+                let mut gzip = GzipDecoder::new(input);
+                gzip.multiple_members(true);
+                Box::pin(gzip)
+            }
+            // "deflate" means zlib's wrapping, whose first nibble is 8; some servers leave it off.
+            (Coding::Deflate, Some(byte)) if byte & 0x0f == 8 => Box::pin(ZlibDecoder::new(input)),
+            (Coding::Deflate, _) => Box::pin(DeflateDecoder::new(input)),
+            (Coding::Brotli, _) => Box::pin(BrotliDecoder::new(input)),
+            (Coding::Zstd, _) => {
+                let mut zstd = ZstdDecoder::new(input);
+                zstd.multiple_members(true);
+                Box::pin(zstd)
+            }
+        };
+        io::Result::Ok(ReaderStream::with_capacity(decoder, DECODED_CHUNK))
+    };
+    stream::once(decoder).try_flatten().boxed()
+}

@@ -1,0 +1,136 @@
+//! A request's body. It can be sent again, for a 307 or a retry, and files never sit in memory.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+
+use bytes::Bytes;
+use futures_util::stream::{self, BoxStream, StreamExt};
+use hyper::body::{Frame, SizeHint};
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use super::Progress;
+use crate::offload;
+
+const CHUNK: u64 = 1 << 20;
+
+#[derive(Clone, Default)]
+pub struct Payload(pub Vec<Segment>);
+
+#[derive(Clone)]
+pub enum Segment {
+    Bytes(Bytes),
+    File { file: Arc<Mutex<File>>, length: u64 },
+}
+
+/// A file failed us in mid-upload.
+#[derive(Debug, thiserror::Error)]
+#[error("cannot read the file being uploaded: {0}")]
+pub struct UnreadableUpload(io::Error);
+
+impl From<Bytes> for Payload {
+    fn from(bytes: Bytes) -> Self {
+        Self(vec![Segment::Bytes(bytes)])
+    }
+}
+
+impl Segment {
+    fn length(&self) -> u64 {
+        match self {
+            Self::Bytes(bytes) => bytes.len() as u64,
+            Self::File { length, .. } => *length,
+        }
+    }
+
+    async fn chunk(self, offset: u64) -> Result<Bytes, UnreadableUpload> {
+        let size = CHUNK.min(self.length() - offset) as usize;
+        match self {
+            Self::Bytes(bytes) => Ok(bytes.slice(offset as usize..offset as usize + size)),
+            Self::File { file, .. } => {
+                offload::blocking(move || read_at(&mut file.lock(), offset, size)).await.map_err(UnreadableUpload)
+            }
+        }
+    }
+}
+
+fn read_at(file: &mut File, offset: u64, size: usize) -> io::Result<Bytes> {
+    let mut chunk = Vec::with_capacity(size);
+    file.seek(SeekFrom::Start(offset))?;
+    if file.take(size as u64).read_to_end(&mut chunk)? < size {
+        return Err(io::Error::other("it shrank while it was being sent"));
+    }
+    Ok(chunk.into())
+}
+
+impl Payload {
+    pub fn length(&self) -> u64 {
+        self.0.iter().map(Segment::length).sum()
+    }
+
+    pub fn has_file(&self) -> bool {
+        self.0.iter().any(|segment| matches!(segment, Segment::File { .. }))
+    }
+
+    pub(super) fn open(&self, activity: Activity, progress: Arc<Progress>) -> Outgoing {
+        let chunks = self.0.clone().into_iter().flat_map(|segment| {
+            (0..segment.length()).step_by(CHUNK as usize).map(move |offset| segment.clone().chunk(offset))
+        });
+        // One chunk is read while the one before it is sent.
+        Outgoing {
+            chunks: Mutex::new(stream::iter(chunks).buffered(2).boxed()),
+            left: self.length(),
+            activity,
+            progress,
+        }
+    }
+}
+
+/// When a connection last took anything of a request. `None` proves that nothing was sent.
+#[derive(Clone, Default)]
+pub(super) struct Activity(Arc<Mutex<Option<Instant>>>);
+
+impl Activity {
+    pub fn last(&self) -> Option<Instant> {
+        *self.0.lock()
+    }
+
+    fn note(&self) {
+        *self.0.lock() = Some(Instant::now());
+    }
+}
+
+pub(super) struct Outgoing {
+    /// Locked only because reqwest wants a body that is `Sync`.
+    chunks: Mutex<BoxStream<'static, Result<Bytes, UnreadableUpload>>>,
+    left: u64,
+    activity: Activity,
+    progress: Arc<Progress>,
+}
+
+impl hyper::body::Body for Outgoing {
+    type Data = Bytes;
+    type Error = UnreadableUpload;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
+        let chunk = ready!(self.chunks.get_mut().poll_next_unpin(cx));
+        self.activity.note();
+        if let Some(Ok(bytes)) = &chunk {
+            self.left -= bytes.len() as u64;
+            self.progress.advance(bytes.len());
+        }
+        Poll::Ready(chunk.map(|chunk| chunk.map(Frame::data)))
+    }
+
+    /// hyper asks this just before it writes the request's head, even of an empty body.
+    fn is_end_stream(&self) -> bool {
+        self.activity.note();
+        self.left == 0
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        SizeHint::with_exact(self.left)
+    }
+}

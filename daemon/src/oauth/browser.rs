@@ -1,0 +1,71 @@
+//! The authorization code flow with PKCE and a loopback redirect (RFC 7636, RFC 8252).
+
+use std::collections::HashMap;
+use std::net::Ipv4Addr;
+use std::time::Duration;
+
+use axum::Router;
+use http::{StatusCode, Uri, header};
+use tokio::net::TcpListener;
+use tokio::sync::mpsc;
+use url::Url;
+
+use super::{Client, Grant};
+use crate::error::{Kind, Result, excerpt};
+use crate::guard;
+
+const PATIENCE: Duration = Duration::from_secs(600);
+
+/// Has `show` send the person to `page`, and waits for their browser to bring back the code.
+pub async fn log_in_by_browser(
+    client: &Client,
+    page: Url,
+    redirect: Option<&Url>,
+    show: impl FnOnce(&Url),
+) -> Result<Grant> {
+    let (listener, redirect) = listen(redirect).await?;
+    let (url, state, verifier) = client.authorization_url(page, redirect.clone())?;
+    let (arrived, mut arrivals) = mpsc::channel(1);
+    let callback = async move |uri: Uri| {
+        let query: HashMap<_, _> =
+            url::form_urlencoded::parse(uri.query().unwrap_or("").as_bytes()).into_owned().collect();
+        let (status, text) = match query.get("state") {
+            Some(given) if given == state.secret() && arrived.try_send(query.clone()).is_ok() => (
+                StatusCode::OK,
+                "http-mcp has the provider's answer. You can close this tab and return to the terminal.",
+            ),
+            _ => (StatusCode::BAD_REQUEST, "This is not the login that http-mcp is waiting for."),
+        };
+        (status, [(header::CONNECTION, "close")], text)
+    };
+    show(&url);
+    let query = tokio::select! {
+        query = arrivals.recv() => query,
+        _ = axum::serve(listener, Router::new().fallback(callback)).into_future() => None,
+        () = tokio::time::sleep(PATIENCE) => None,
+    };
+    let mut query =
+        query.ok_or_else(|| Kind::Timeout.because("nobody logged in within 10 minutes; run the command again"))?;
+    let Some(code) = query.remove("code") else {
+        let said = ["error", "error_description"].map(|name| query.get(name).map_or("", String::as_str)).join(" ");
+        return Err(Kind::Oauth.because(format!("the provider refused the login: {}", excerpt(&said))));
+    };
+    Ok(Grant::Code { code: code.into(), verifier, redirect })
+}
+
+/// A redirect with no port gets a free one.
+async fn listen(redirect: Option<&Url>) -> Result<(TcpListener, Url)> {
+    let mut redirect =
+        redirect.cloned().unwrap_or_else(|| Url::parse("http://127.0.0.1/callback").expect("a valid URL"));
+    if redirect.scheme() != "http" || !guard::is_loopback(&redirect) {
+        return Err(Kind::Config.because("`redirect_uri` must be on loopback, such as http://127.0.0.1:8400/callback"));
+    }
+    let address = guard::literal_address(&redirect).unwrap_or(Ipv4Addr::LOCALHOST.into());
+    let unusable = |error| {
+        Kind::Config
+            .because(format!("cannot listen for the login's redirect: {error}; free the port of `redirect_uri`"))
+    };
+    let listener = TcpListener::bind((address, redirect.port().unwrap_or(0))).await.map_err(unusable)?;
+    let _ = redirect.set_port(Some(listener.local_addr().map_err(unusable)?.port()));
+    Ok((listener, redirect))
+}

@@ -1,0 +1,171 @@
+//! Reading a profile's fixed secrets from their text, files and commands.
+
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use base64::prelude::*;
+use http::{HeaderMap, HeaderName, HeaderValue, header};
+use http_mcp_proto::{Home, launch};
+use secrecy::{ExposeSecret, SecretString};
+use tokio::io::AsyncReadExt;
+use tokio::process::Command;
+
+use super::Profile;
+use crate::clock::{self, Millis};
+use crate::config::{SecretSource, Stamp, read_text, resolve_path};
+use crate::error::{Error, Kind, Result};
+use crate::fetch::{Credentials, is_secret_name};
+use crate::{offload, redact};
+
+/// How long a command's output is reused, unless a server turns it down first.
+const REUSED_FOR: Duration = Duration::from_secs(300);
+/// Long enough for a person to unlock a password manager.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_SECRET: u64 = 64 << 10;
+
+pub struct Loaded {
+    pub credentials: Credentials,
+    pub client_secret: Option<SecretString>,
+    /// What must never be shown.
+    pub hidden: Vec<SecretString>,
+}
+
+pub(super) struct Fixed {
+    loaded: Arc<Loaded>,
+    files: Vec<(PathBuf, Stamp)>,
+    expires_at: Millis,
+}
+
+impl Profile {
+    /// Reads the secrets, unless those at hand are current and are not the `rejected` ones.
+    pub(super) async fn fixed_secrets(&self, rejected: Option<&Arc<Loaded>>) -> Result<Arc<Loaded>> {
+        let mut fixed = self.fixed.lock().await;
+        let is_usable = |fixed: &&Fixed| {
+            clock::now() < fixed.expires_at
+                && fixed.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
+                && rejected.is_none_or(|rejected| !Arc::ptr_eq(rejected, &fixed.loaded))
+        };
+        if let Some(fixed) = fixed.as_ref().filter(is_usable) {
+            return Ok(Arc::clone(&fixed.loaded));
+        }
+        let mut reader = Reader::new(self, true);
+        let loaded = Arc::new(Box::pin(reader.read_all()).await?);
+        *fixed = Some(Fixed { loaded: Arc::clone(&loaded), files: reader.files, expires_at: clock::after(REUSED_FOR) });
+        Ok(loaded)
+    }
+
+    /// The credentials with a mark in place of each secret, none of which is read.
+    pub async fn placeholders(&self) -> Result<Credentials> {
+        let mut credentials = Reader::new(self, false).read_all().await?.credentials;
+        if self.config.oauth2.is_some() {
+            credentials
+                .headers
+                .insert(header::AUTHORIZATION, self.header_value("oauth2", &format!("Bearer {}", redact::MARK))?);
+        }
+        Ok(credentials)
+    }
+
+    pub(super) fn header_value(&self, field: &str, text: &str) -> Result<HeaderValue> {
+        let mut value = HeaderValue::from_str(text).map_err(|_| self.broken(field, "it must be one line of text"))?;
+        value.set_sensitive(true);
+        Ok(value)
+    }
+
+    fn broken(&self, field: &str, cause: impl std::fmt::Display) -> Error {
+        Kind::Config.because(format!("cannot use `{field}` of profile `{}`: {cause}", self.name()))
+    }
+}
+
+struct Reader<'a> {
+    profile: &'a Profile,
+    reveal: bool,
+    files: Vec<(PathBuf, Stamp)>,
+    hidden: Vec<SecretString>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(profile: &'a Profile, reveal: bool) -> Self {
+        Self { profile, reveal, files: Vec::new(), hidden: Vec::new() }
+    }
+
+    async fn read_all(&mut self) -> Result<Loaded> {
+        let config = &self.profile.config;
+        let mut headers: Vec<(HeaderName, String)> = Vec::new();
+        for (name, source) in &config.headers {
+            headers.push((name.clone(), self.read(name.as_str(), source, is_secret_name(name.as_str())).await?));
+        }
+        if let Some(basic) = &config.basic_auth {
+            let password = self.read("basic_auth", &basic.password, true).await?;
+            let pair =
+                if self.reveal { BASE64_STANDARD.encode(format!("{}:{password}", basic.user)) } else { password };
+            self.hidden.push(pair.as_str().into());
+            headers.push((header::AUTHORIZATION, format!("Basic {pair}")));
+        }
+        if let Some(source) = &config.bearer {
+            headers.push((header::AUTHORIZATION, format!("Bearer {}", self.read("bearer", source, true).await?)));
+        }
+        let mut credentials =
+            Credentials { reach: Arc::clone(&self.profile.reach), headers: HeaderMap::new(), query: Vec::new() };
+        for (name, text) in headers {
+            let value = self.profile.header_value(name.as_str(), &text)?;
+            credentials.headers.insert(name, value);
+        }
+        for (name, source) in &config.query {
+            credentials.query.push((name.clone(), self.read(name, source, is_secret_name(name)).await?.into()));
+        }
+        let client_secret = match config.oauth2.as_ref().and_then(|oauth| oauth.client_secret.as_ref()) {
+            Some(source) => Some(self.read("client_secret", source, true).await?.into()),
+            None => None,
+        };
+        Ok(Loaded { credentials, client_secret, hidden: std::mem::take(&mut self.hidden) })
+    }
+
+    async fn read(&mut self, field: &str, source: &SecretSource, is_secret: bool) -> Result<String> {
+        let text = match source {
+            SecretSource::Text(text) if !is_secret => return Ok(text.expose_secret().to_owned()),
+            _ if !self.reveal => return Ok(redact::MARK.to_owned()),
+            SecretSource::Text(text) => Ok(text.expose_secret().to_owned()),
+            SecretSource::Command(command) => run(command).await,
+            SecretSource::File(written) => {
+                let path = resolve_path(written, &self.profile.folder);
+                self.files.push((path.clone(), Stamp::of(&path)));
+                offload::blocking(move || read_text(&path).map_err(|error| format!("{}: {error}", path.display())))
+                    .await
+            }
+        };
+        let mut text = text.map_err(|cause| self.profile.broken(field, cause))?;
+        if !matches!(source, SecretSource::Text(_)) {
+            text = Some(text.trim().to_owned())
+                .filter(|text| !text.is_empty())
+                .ok_or_else(|| self.profile.broken(field, "it is empty"))?;
+        }
+        // A server may echo just the token of "Token abc", or one value of "a=1; b=2".
+        let separator = if field == "cookie" { '=' } else { ' ' };
+        let values = text.split(';').filter_map(|part| Some(part.split_once(separator)?.1.trim()));
+        self.hidden
+            .extend(values.filter(|_| field == "cookie" || field.contains("auth")).chain([&*text]).map(Into::into));
+        Ok(text)
+    }
+}
+
+/// Neither the command's arguments nor its output go into an error: either may hold the secret.
+async fn run(command: &[String]) -> Result<String, String> {
+    let (program, arguments) = command.split_first().ok_or("its command is empty")?;
+    let output = async {
+        let mut command = Command::new(Home::expand_tilde(program.into()));
+        command.args(arguments).env_clear().envs(launch::session_environment()).current_dir(Home::user_folder()?);
+        let mut child =
+            command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn()?;
+        let mut output = String::new();
+        child.stdout.take().expect("stdout was piped").take(LONGEST_SECRET).read_to_string(&mut output).await?;
+        std::io::Result::Ok((child.wait().await?, output))
+    };
+    match tokio::time::timeout(COMMAND_PATIENCE, output).await {
+        Ok(Ok((status, output))) if status.success() => Ok(output),
+        Ok(Ok((status, _))) => Err(format!("`{program}` failed ({status}); run it in a terminal to see why")),
+        Ok(Err(error)) => Err(format!("`{program}` cannot be run: {error}; write its full path")),
+        Err(_) => Err(format!("`{program}` did not finish within 60 s")),
+    }
+}

@@ -1,0 +1,124 @@
+//! Background jobs and shared pauses: what the retry scheduler keeps.
+
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::{Row, ToSql, params};
+use serde::Serialize;
+
+use super::{Pending, Store, execute, select};
+use crate::clock::{self, Millis};
+
+const RESULT_LIFETIME: Millis = 24 * 3_600_000;
+const MOST_RESULTS: i64 = 2000;
+const MOST_RESULT_BYTES: i64 = 256 << 20;
+const COLUMNS: &str = "id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum JobState {
+    Waiting,
+    Running,
+    Done,
+    Failed,
+}
+
+impl JobState {
+    const NAMES: [(Self, &str); 4] =
+        [(Self::Waiting, "waiting"), (Self::Running, "running"), (Self::Done, "done"), (Self::Failed, "failed")];
+}
+
+impl ToSql for JobState {
+    fn to_sql(&self, target: Assign) -> rusqlite::Result<()> {
+        Self::NAMES[*self as usize].1.to_sql(target)
+    }
+}
+
+impl FromSql for JobState {
+    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
+        let text = value.as_str()?;
+        Self::NAMES.iter().find(|(_, name)| *name == text).map(|(state, _)| *state).ok_or(FromSqlError::InvalidType)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct JobRow {
+    pub id: String,
+    pub owner: Option<String>,
+    pub agent: String,
+    pub method: String,
+    pub url: String,
+    pub state: JobState,
+    /// Whether starting over cannot repeat a write.
+    pub repeatable: bool,
+    /// How many have failed.
+    pub attempts: u32,
+    pub created_at: Millis,
+    pub due_at: Millis,
+}
+
+fn read_job(row: &Row<'_>) -> rusqlite::Result<JobRow> {
+    let (id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at) = row.try_into()?;
+    Ok(JobRow { id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at })
+}
+
+impl Store {
+    /// Newest first, less those whose results have expired.
+    pub fn jobs(&self) -> Pending<Vec<JobRow>> {
+        self.run(|db| {
+            let sql = format!("SELECT {COLUMNS} FROM jobs WHERE state IN ('waiting', 'running') OR due_at > ? ORDER BY created_at DESC");
+            select(db, &sql, [clock::now() - RESULT_LIFETIME], read_job)
+        })
+    }
+
+    /// A job with its call or, once it has ended, its result.
+    pub fn job(&self, id: String) -> Pending<Option<(JobRow, String)>> {
+        self.run(move |db| {
+            let sql = format!(
+                "SELECT {COLUMNS}, coalesce(result, call) FROM jobs WHERE id = ? AND (result IS NULL OR due_at > ?)"
+            );
+            let read = |row: &Row<'_>| Ok((read_job(row)?, row.get(10)?));
+            Ok(select(db, &sql, params![id, clock::now() - RESULT_LIFETIME], read)?.pop())
+        })
+    }
+
+    pub fn add_job(&self, job: JobRow, call: String) -> Pending {
+        self.run(move |db| {
+            let JobRow { id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at } = job;
+            let row = params![id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at, call];
+            execute(db, "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
+        })
+    }
+
+    pub fn update_job(&self, job: JobRow) -> Pending {
+        self.run(move |db| {
+            let sql = "UPDATE jobs SET state = ?, repeatable = ?, attempts = ?, due_at = ? WHERE id = ?";
+            execute(db, sql, params![job.state, job.repeatable, job.attempts, job.due_at, job.id])
+        })
+    }
+
+    /// Swaps the job's call, and so its credentials, for its result. Old results make room.
+    pub fn end_job(&self, job: JobRow, result: String) -> Pending {
+        self.run_erasing(move |db| {
+            let sql = "UPDATE jobs SET state = ?, attempts = ?, due_at = ?, call = NULL, result = ? WHERE id = ?";
+            execute(db, sql, params![job.state, job.attempts, clock::now(), result, job.id])?;
+            let sql = "DELETE FROM jobs WHERE rowid IN (
+                           SELECT job FROM (
+                               SELECT rowid AS job, due_at, count(*) OVER newer AS count,
+                                      sum(octet_length(result)) OVER newer - octet_length(result) AS bytes
+                               FROM jobs WHERE result IS NOT NULL WINDOW newer AS (ORDER BY due_at DESC))
+                           WHERE due_at < ? OR count > ? OR bytes > ?)";
+            execute(db, sql, [clock::now() - RESULT_LIFETIME, MOST_RESULTS, MOST_RESULT_BYTES])
+        })
+    }
+
+    pub fn pauses(&self) -> Pending<Vec<(String, Millis)>> {
+        self.run(|db| select(db, "SELECT key, until FROM pauses WHERE until > ?", [clock::now()], |row| row.try_into()))
+    }
+
+    /// Saves one pause, and forgets the one that made room for it.
+    pub fn save_pause(&self, key: String, until: Millis, evicted: Option<String>) -> Pending {
+        self.run(move |db| {
+            execute(db, "DELETE FROM pauses WHERE until < ? OR key = ?", params![clock::now(), evicted])?;
+            execute(db, "INSERT OR REPLACE INTO pauses VALUES (?, ?)", params![key, until])
+        })
+    }
+}

@@ -1,0 +1,50 @@
+//! `/mcp`: our own tools over Streamable HTTP.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::response::{IntoResponse, Response};
+use bytes::Bytes;
+use http::request::Parts;
+use http_body_util::Full;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+
+use super::farewell::{SESSION_ID, has_sessions};
+use super::keys::Key;
+use crate::error::{Kind, Result};
+use crate::mcp::Handler;
+use crate::tool::Toolbox;
+
+const MOST_SESSIONS: usize = 2048;
+const SESSION_IDLE: Duration = Duration::from_secs(3600);
+
+pub struct Endpoint {
+    service: StreamableHttpService<Handler, LocalSessionManager>,
+    sessions: Arc<LocalSessionManager>,
+}
+
+impl Endpoint {
+    pub fn new(toolbox: &Arc<Toolbox>) -> Self {
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.keep_alive = Some(SESSION_IDLE);
+        let (sessions, toolbox) = (Arc::new(sessions), Arc::clone(toolbox));
+        // `gate` has already checked Host, Origin and size, by rules that follow config.toml.
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_max_request_body_bytes(usize::MAX)
+            .with_json_response(true);
+        let handler = move || Ok(Handler { toolbox: Arc::clone(&toolbox), client: None });
+        Self { service: StreamableHttpService::new(handler, Arc::clone(&sessions), config), sessions }
+    }
+
+    pub async fn serve(&self, key: &Key, mut head: Parts, body: Bytes) -> Result<Response> {
+        let opens_session = has_sessions(&head.headers) && !head.headers.contains_key(SESSION_ID);
+        if opens_session && self.sessions.sessions.read().await.len() >= MOST_SESSIONS {
+            return Err(Kind::Busy
+                .because(format!("{MOST_SESSIONS} MCP sessions are open; end those that are done with DELETE")));
+        }
+        head.extensions.insert(key.caller.clone());
+        Ok(Box::pin(self.service.handle(http::Request::from_parts(head, Full::new(body)))).await.into_response())
+    }
+}
