@@ -1,0 +1,63 @@
+//! `status` and `stop`, which start nothing.
+
+use std::fs::File;
+use std::process::ExitCode;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use http_mcp_proto::{Command, Hello, Home};
+use serde_json::Value;
+
+use super::text;
+use crate::connection::{self, Connection};
+use crate::terminal::{self, say};
+
+const NOT_RUNNING: u8 = 3;
+const EXIT_PATIENCE: Duration = Duration::from_secs(30);
+
+/// `None` if no daemon runs. With no executable named, no upgrade starts either.
+pub fn ask_running(home: &Home, command: Command) -> Result<Option<Value>> {
+    let hello = Hello { executable: String::new(), ..connection::hello() };
+    Connection::to_running(home, &hello)?.map(|connection| connection.ask(command, |_| Ok(()))).transpose()
+}
+
+pub fn status(as_json: bool) -> Result<ExitCode> {
+    let Some(status) = ask_running(&Home::locate()?, Command::Status)? else {
+        terminal::complain("no daemon is running; the first call starts one");
+        return Ok(ExitCode::from(NOT_RUNNING));
+    };
+    if as_json {
+        terminal::show_json(&status.to_string())?;
+    } else {
+        let web = status["web"].as_str().unwrap_or("off");
+        say(format_args!("http-mcp {} is running as process {}", text(&status["version"]), status["pid"]))?;
+        say(format_args!(
+            "socket   {}\nweb      {web}\nclients  {}\ncalls    {}",
+            text(&status["socket"]),
+            status["clients"],
+            status["calls"]
+        ))?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+pub fn stop() -> Result<()> {
+    say(if stop_and_wait(&Home::locate()?)? { "Stopped." } else { "No daemon was running." })
+}
+
+/// Says whether one was running.
+pub fn stop_and_wait(home: &Home) -> Result<bool> {
+    let Some(stopping) = ask_running(home, Command::Stop)? else { return Ok(false) };
+    // A waiting shim may start the next daemon at once, so a lock that names another process means gone too.
+    let (started, pid) = (Instant::now(), stopping["pid"].to_string());
+    let is_held = || File::open(home.daemon_lock()).is_ok_and(|lock| lock.try_lock_shared().is_err());
+    let has_successor = || {
+        std::fs::read_to_string(home.daemon_lock())
+            .is_ok_and(|holder| holder.split_whitespace().next().is_some_and(|it| it != pid))
+    };
+    while is_held() && !has_successor() {
+        ensure!(started.elapsed() < EXIT_PATIENCE, "process {pid} has not exited; see {}", home.log().display());
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    Ok(true)
+}

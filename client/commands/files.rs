@@ -1,0 +1,52 @@
+//! Files that the commands write.
+
+use std::fs;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use http_mcp_proto::{Home, os};
+use tempfile::NamedTempFile;
+
+/// Replaces a file in one step. It keeps its permissions, and a symlink to it stays a symlink.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    let write = || {
+        let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = path.parent().unwrap_or(Path::new("."));
+        fs::create_dir_all(folder)?;
+        let mut draft = NamedTempFile::new_in(folder)?;
+        draft.write_all(content)?;
+        if let Ok(old) = fs::metadata(&path) {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        draft.as_file().sync_all()?;
+        draft.persist(&path).map(drop).map_err(|error| error.error)
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// The path that a host or service manager should run. One on `PATH` is preferred to where it
+/// leads, since package managers keep that link and replace its target.
+pub fn installed_binary() -> Result<PathBuf> {
+    let own = std::env::current_exe()?;
+    let is_own = |candidate: &PathBuf| {
+        candidate.is_absolute() && fs::canonicalize(candidate).ok() == fs::canonicalize(&own).ok()
+    };
+    let folders = std::env::var_os("PATH").unwrap_or_default();
+    let on_path =
+        std::env::split_paths(&folders).map(|folder| folder.join(own.file_name().unwrap_or_default())).find(is_own);
+    Ok(on_path.unwrap_or(own))
+}
+
+/// Other users can read a command's arguments. A browser is therefore given a private page that
+/// leads on to `url`, rather than the URL with its key.
+pub fn open_in_browser(url: &str) -> Result<()> {
+    let page = Home::locate()?.state_folder.join("open.html");
+    let escaped = url.replace('&', "&amp;").replace('"', "&quot;").replace('<', "&lt;");
+    let mut file = os::private_file().write(true).create(true).truncate(true).open(&page)?;
+    write!(
+        file,
+        "<!doctype html><meta charset=utf-8><meta http-equiv=refresh content=\"0;url={escaped}\"><a href=\"{escaped}\">Continue</a>"
+    )?;
+    Ok(open::that_detached(page)?)
+}

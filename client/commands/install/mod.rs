@@ -1,0 +1,89 @@
+//! `install HOST`: registers the shim in a host's own config file.
+
+mod json;
+mod toml;
+
+use std::path::PathBuf;
+use std::{env, fs, io};
+
+use anyhow::{Context, Result};
+use clap::ValueEnum;
+use http_mcp_proto::Home;
+
+use super::files;
+use crate::terminal::say;
+
+const NAME: &str = "http-mcp";
+const BOM: &str = "\u{feff}";
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Host {
+    ClaudeCode,
+    ClaudeDesktop,
+    Codex,
+    Cursor,
+    Gemini,
+    Vscode,
+}
+
+/// Our entry. Its `env` is only a default: what the user has set there stays.
+struct Entry {
+    command: String,
+    env: Vec<(&'static str, String)>,
+}
+
+impl Host {
+    fn config_file(self) -> Result<PathBuf> {
+        let user = Home::user_folder()?;
+        let moved = |variable| env::var_os(variable).filter(|folder| !folder.is_empty()).map(PathBuf::from);
+        let applications = match env::consts::OS {
+            "macos" => user.join("Library/Application Support"),
+            "windows" => moved("APPDATA").unwrap_or_else(|| user.join(r"AppData\Roaming")),
+            _ => moved("XDG_CONFIG_HOME").unwrap_or_else(|| user.join(".config")),
+        };
+        Ok(match self {
+            Self::ClaudeCode => moved("CLAUDE_CONFIG_DIR").unwrap_or(user).join(".claude.json"),
+            Self::ClaudeDesktop => applications.join("Claude").join("claude_desktop_config.json"),
+            Self::Codex => moved("CODEX_HOME").unwrap_or_else(|| user.join(".codex")).join("config.toml"),
+            Self::Cursor => user.join(".cursor").join("mcp.json"),
+            Self::Gemini => moved("GEMINI_CLI_HOME").unwrap_or(user).join(".gemini").join("settings.json"),
+            Self::Vscode => applications.join("Code").join("User").join("mcp.json"),
+        })
+    }
+
+    /// `text` with our entry in it, and all else as it was.
+    fn register(self, text: &str, entry: &Entry) -> Result<String> {
+        let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest));
+        let edited = match self {
+            Self::Codex => toml::register(text, entry)?,
+            Self::Vscode => json::register(text, "servers", true, entry)?,
+            _ => json::register(text, "mcpServers", self == Self::ClaudeCode, entry)?,
+        };
+        let uses_crlf = text.contains("\r\n") && !text.replace("\r\n", "").contains('\n');
+        Ok(bom.to_owned() + &if uses_crlf { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+    }
+}
+
+pub fn run(host: Host, only_print: bool) -> Result<()> {
+    let mut entry = Entry {
+        command: files::installed_binary()?.display().to_string(),
+        env: vec![("HTTP_MAX_CHARS", "24000".into())],
+    };
+    entry.env.extend(Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string())));
+    let path = host.config_file()?;
+    if only_print {
+        eprintln!("For {}:", path.display());
+        return say(host.register("", &entry)?.trim_end());
+    }
+    let untouched = || format!("{} was left untouched; mend it, or add the entry that --print shows", path.display());
+    let before = match fs::read_to_string(&path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
+        read => read.with_context(untouched)?,
+    };
+    let after = host.register(&before, &entry).with_context(untouched)?;
+    if after == before {
+        return say(format_args!("{NAME} is already registered in {}", path.display()));
+    }
+    files::replace(&path, after.as_bytes())?;
+    say(format_args!("Registered {NAME} in {}. Restart the host to load it.", path.display()))
+}

@@ -1,0 +1,37 @@
+//! Editing Codex's TOML, comments and layout kept.
+
+use anyhow::{Context, Result, anyhow};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
+
+use super::{Entry, NAME};
+
+pub fn register(text: &str, entry: &Entry) -> Result<String> {
+    // The error's own text quotes the line, which may hold a secret.
+    let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
+        let line = text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|byte| *byte == b'\n').count();
+        anyhow!("line {line}: {}", error.message())
+    })?;
+    let server = child(child(document.as_table_mut(), "mcp_servers")?, NAME)?;
+    if server.get("command").and_then(Item::as_str) != Some(&entry.command) {
+        server.insert("command", value(&entry.command));
+    }
+    if server.get("args").and_then(Item::as_array).is_some_and(|arguments| !arguments.is_empty()) {
+        server.insert("args", value(Array::new()));
+    }
+    let env = child(server, "env")?;
+    for (name, text) in &entry.env {
+        if !env.contains_key(name) {
+            env.insert(name, value(text));
+        }
+    }
+    Ok(document.to_string())
+}
+
+fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike> {
+    if !parent.contains_key(name) {
+        let mut table = Table::new();
+        table.set_implicit(true);
+        parent.insert(name, Item::Table(table));
+    }
+    parent.get_mut(name).and_then(Item::as_table_like_mut).with_context(|| format!("`{name}` is not a table"))
+}

@@ -1,0 +1,98 @@
+//! `sessions`, `tokens`, `profiles`, `jobs`, `history` and `key list`.
+
+use std::io::{self, Write};
+use std::time::Duration;
+
+use anyhow::Result;
+use http_mcp_proto::{Command, Table};
+use indicatif::{HumanBytes, HumanDuration};
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use serde_json::Value;
+use tabwriter::TabWriter;
+
+use crate::terminal;
+
+/// A heading, the field under it, and how that is shown.
+type Column = (&'static str, &'static str, fn(&Value) -> Option<String>);
+
+#[rustfmt::skip]
+fn columns(table: Table) -> (&'static str, &'static [Column]) {
+    match table {
+        Table::Sessions => ("sessions", &[("ID", "id", plain), ("CREATED", "created_at", time), ("LAST USED", "last_used", time)]),
+        Table::Tokens => ("tokens", &[
+            ("KEY", "key", plain), ("PROFILE", "profile", plain), ("TYPE", "token_type", plain),
+            ("EXPIRES IN", "expires_in_s", seconds), ("REFRESH", "has_refresh", plain), ("SCOPE", "scope", plain),
+        ]),
+        Table::Profiles => ("profiles", &[
+            ("NAME", "name", plain), ("BASE URL", "base_url", plain), ("METHODS", "methods", plain), ("LOGIN", "login", plain),
+        ]),
+        Table::Jobs => ("jobs", &[
+            ("ID", "id", plain), ("STATUS", "status", plain), ("ATTEMPTS", "attempts", plain), ("NEXT", "due_at", time),
+            ("AGENT", "agent", plain), ("METHOD", "method", plain), ("URL", "url", plain),
+        ]),
+        Table::History => ("calls", &[
+            ("TIME", "time", time), ("AGENT", "agent", plain), ("STATUS", "status", plain), ("ERROR", "error", plain),
+            ("MS", "duration_ms", plain), ("SIZE", "bytes", size), ("METHOD", "method", plain), ("URL", "url", plain),
+        ]),
+        Table::Keys => ("keys", &[
+            ("NAME", "name", plain), ("SCOPES", "scopes", plain), ("CREATED", "created_at", time), ("EXPIRES", "expires_at", time),
+        ]),
+    }
+}
+
+pub fn show(table: Table, as_json: bool) -> Result<()> {
+    let answer = super::ask(Command::List(table))?;
+    if as_json {
+        return terminal::show_json(&answer["rows"].to_string());
+    }
+    let ((noun, columns), mut rows) =
+        (columns(table), answer["rows"].as_array().into_iter().flatten().collect::<Vec<_>>());
+    if rows.is_empty() {
+        return terminal::say(format_args!("No {noun}."));
+    }
+    // The newest belongs next to the prompt.
+    if matches!(table, Table::History | Table::Jobs) {
+        rows.reverse();
+    }
+    let mut out = TabWriter::new(io::BufWriter::new(io::stdout().lock()));
+    writeln!(out, "{}", columns.iter().map(|(heading, ..)| *heading).collect::<Vec<_>>().join("\t"))?;
+    for row in rows {
+        let cell = |(_, field, show): &Column| {
+            terminal::defang(&show(&row[field]).unwrap_or_else(|| "-".into())).replace(['\t', '\n'], " ")
+        };
+        writeln!(out, "{}", columns.iter().map(cell).collect::<Vec<_>>().join("\t"))?;
+    }
+    Ok(out.flush()?)
+}
+
+fn plain(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        Value::Bool(is_so) => Some(if *is_so { "yes" } else { "no" }.into()),
+        Value::Array(items) => Some(items.iter().filter_map(plain).collect::<Vec<_>>().join(",")),
+        other => Some(other.to_string()),
+    }
+}
+
+fn time(value: &Value) -> Option<String> {
+    Some(
+        Timestamp::from_millisecond(value.as_i64()?)
+            .ok()?
+            .to_zoned_datetime(TimeZone::system())
+            .strftime("%F %T")
+            .to_string(),
+    )
+}
+
+fn seconds(value: &Value) -> Option<String> {
+    Some(match value.as_u64()? {
+        0 => "expired".into(),
+        seconds => HumanDuration(Duration::from_secs(seconds.min(u32::MAX.into()))).to_string(),
+    })
+}
+
+fn size(value: &Value) -> Option<String> {
+    Some(HumanBytes(value.as_u64()?).to_string())
+}

@@ -1,0 +1,135 @@
+//! Reaching the daemon, and starting one if none runs.
+
+use std::env;
+use std::io::{self, BufReader, Read, Write};
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use http_mcp_proto::launch::Starter;
+use http_mcp_proto::{Command, FromDaemon, Hello, Home, ToDaemon, Version, frame, os};
+use interprocess::local_socket::Stream;
+use serde_json::Value;
+
+/// Starts after which a daemon that is still not there will not come.
+const MOST_STARTS: usize = 2;
+
+/// One end of a connection. Clones share it, so that one thread may read while another writes.
+#[derive(Clone)]
+pub struct Connection(Arc<Stream>);
+
+/// An error result from the daemon.
+#[derive(Debug, serde::Deserialize, thiserror::Error)]
+#[error("{message}")]
+pub struct Failure {
+    pub error: String,
+    pub message: String,
+}
+
+impl Failure {
+    /// curl's codes, where it has one for the same thing.
+    pub fn exit_code(&self) -> u8 {
+        match self.error.as_str() {
+            "invalid_argument" | "config" => 2,
+            "dns" => 6,
+            "connect" => 7,
+            "protocol" => 8,
+            "blocked" => 9,
+            "status" => 22,
+            "file" => 23,
+            "timeout" => 28,
+            "too_many_redirects" => 47,
+            "outcome_unknown" => 52,
+            "tls" => 60,
+            "too_large" => 63,
+            "oauth" | "login_required" => 67,
+            _ => 1,
+        }
+    }
+}
+
+/// The variables that may be settings. The daemon knows which are, so a new one needs no new shim.
+pub fn hello() -> Hello {
+    let is_setting = |name: &str| name.starts_with("HTTP_") || name.starts_with("SSL_") || name.ends_with("_PROXY");
+    let variables =
+        env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+    Hello {
+        executable: env::current_exe().unwrap_or_default().to_string_lossy().into_owned(),
+        folder: env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
+        variables: variables.filter(|(name, _)| is_setting(&name.to_ascii_uppercase())).collect(),
+    }
+}
+
+impl Connection {
+    /// Connects, starting a daemon if need be.
+    pub fn open(home: &Home, hello: &Hello) -> Result<Self> {
+        if let Some(connection) = Self::to_running(home, hello)? {
+            return Ok(connection);
+        }
+        let starter = Starter::wait_for_turn(home.clone())?;
+        let mut started = Ok(());
+        for starts in 0..=MOST_STARTS {
+            if let Some(connection) = Self::to_running(home, hello)? {
+                return Ok(connection);
+            }
+            started?;
+            started = if starts < MOST_STARTS { starter.start(hello.executable.as_ref()) } else { break };
+        }
+        bail!("the daemon does not take connections; see {}", home.log().display())
+    }
+
+    /// `None` if no daemon runs. Once it has greeted us, it will read whatever we send.
+    pub fn to_running(home: &Home, hello: &Hello) -> Result<Option<Self>> {
+        let greet = || {
+            let mut connection = Self(Arc::new(os::connect(home)?));
+            let mut greeting = Version::current().preamble();
+            frame::append(&ToDaemon::Hello(hello.clone()), &mut greeting);
+            (&*connection.0).write_all(&greeting)?;
+            let mut preamble = [0; Version::PREAMBLE_LEN];
+            connection.read_exact(&mut preamble)?;
+            Version::from_preamble(&preamble).map(|_| connection)
+        };
+        match greet() {
+            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(error).with_context(|| {
+                format!("cannot use {}; set HTTP_MCP_HOME to a folder of your own", home.socket().display())
+            }),
+            greeted => Ok(greeted.ok()),
+        }
+    }
+
+    pub fn send(&self, message: &ToDaemon<'_>) -> io::Result<()> {
+        (&*self.0).write_all(&frame::encode(message))
+    }
+
+    /// Runs one command to its end: whether it failed, and its result as JSON.
+    pub fn exchange(
+        self,
+        command: Command,
+        mut meanwhile: impl FnMut(FromDaemon<'_>) -> Result<()>,
+    ) -> Result<(bool, String)> {
+        let lost =
+            |_| Failure { error: "outcome_unknown".into(), message: "the daemon stopped before it answered".into() };
+        self.send(&ToDaemon::Command(command)).map_err(lost)?;
+        let (mut reader, mut content) = (BufReader::new(self), Vec::new());
+        loop {
+            frame::read(&mut reader, &mut content).map_err(lost)?;
+            match frame::decode(&content)? {
+                FromDaemon::Done { failed, json } => return Ok((failed, json.to_owned())),
+                message => meanwhile(message)?,
+            }
+        }
+    }
+
+    /// Runs one command, with its failure as an error.
+    pub fn ask(self, command: Command, meanwhile: impl FnMut(FromDaemon<'_>) -> Result<()>) -> Result<Value> {
+        match self.exchange(command, meanwhile)? {
+            (true, json) if let Ok(failure) = serde_json::from_str::<Failure>(&json) => Err(failure.into()),
+            (_, json) => Ok(serde_json::from_str(&json)?),
+        }
+    }
+}
+
+impl Read for Connection {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        (&*self.0).read(buffer)
+    }
+}

@@ -1,0 +1,160 @@
+//! The host's side: which requests it is waiting for, and the whole lines that go to its stdout.
+
+use std::collections::HashMap;
+use std::io::{self, BufWriter, Stdout, Write};
+use std::process;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::{Condvar, Mutex};
+
+use super::message;
+
+pub struct Host {
+    /// Taken before `waiting`, and held from settling a request until its line is written.
+    stdout: Mutex<BufWriter<Stdout>>,
+    waiting: Mutex<HashMap<String, Request>>,
+    emptied: Condvar,
+}
+
+pub struct Request {
+    pub is_call: bool,
+    pub is_handshaken: bool,
+    pub batch: Option<Arc<Batch>>,
+}
+
+/// The replies to a batch so far. Whoever holds the last reference writes them.
+#[derive(Default)]
+pub struct Batch(Mutex<Vec<Vec<u8>>>);
+
+impl Host {
+    pub fn start() -> Arc<Self> {
+        #[cfg(unix)]
+        watch_stdout();
+        Arc::new(Self {
+            stdout: Mutex::new(BufWriter::with_capacity(32 << 10, io::stdout())),
+            waiting: Mutex::default(),
+            emptied: Condvar::new(),
+        })
+    }
+
+    pub fn is_waiting_for(&self, id: &str) -> bool {
+        self.waiting.lock().contains_key(id)
+    }
+
+    pub fn expect(&self, id: &str, request: Request) {
+        self.waiting.lock().insert(id.to_owned(), request);
+    }
+
+    pub fn forget(&self, id: &str) -> Option<Request> {
+        let mut waiting = self.waiting.lock();
+        let request = waiting.remove(id);
+        if waiting.is_empty() {
+            self.emptied.notify_all();
+        }
+        request
+    }
+
+    pub fn cancel(&self, id: &str) {
+        if let Some(batch) = self.forget(id).and_then(|request| request.batch) {
+            self.close_batch(batch);
+        }
+    }
+
+    /// Buffers the reply to a request, if the host still waits for it.
+    pub fn reply(&self, id: &str, line: &[u8]) {
+        let mut stdout = self.stdout.lock();
+        match self.forget(id).map(|request| request.batch) {
+            None => {}
+            Some(None) => write(&mut stdout, line),
+            Some(Some(batch)) => {
+                batch.0.lock().push(line.trim_ascii_end().to_vec());
+                write(&mut stdout, &batch.into_line());
+            }
+        }
+    }
+
+    /// Buffers a line about a request, if the host still waits for it.
+    pub fn notice(&self, id: &str, line: &[u8]) {
+        let mut stdout = self.stdout.lock();
+        if self.is_waiting_for(id) {
+            write(&mut stdout, line);
+        }
+    }
+
+    /// Sends a reply of the shim's own.
+    pub fn say(&self, line: &[u8], batch: Option<&Arc<Batch>>) {
+        match batch {
+            Some(batch) => batch.0.lock().push(line.trim_ascii_end().to_vec()),
+            None => write(&mut self.stdout.lock(), line),
+        }
+        self.flush();
+    }
+
+    pub fn close_batch(&self, batch: Arc<Batch>) {
+        self.say(&batch.into_line(), None);
+    }
+
+    /// The daemon has gone, and whatever it had not answered it never will.
+    pub fn fail_all(&self) {
+        let lost = |(id, request): (&String, &Request)| {
+            (id.clone(), message::lost(id, request.is_call, request.is_handshaken))
+        };
+        let replies: Vec<_> = self.waiting.lock().iter().map(lost).collect();
+        replies.iter().for_each(|(id, line)| self.reply(id, line));
+        self.flush();
+    }
+
+    pub fn flush(&self) {
+        or_exit(self.stdout.lock().flush());
+    }
+
+    /// Exiting closes the socket, which cancels whatever is still unanswered.
+    pub fn exit_after_replies(&self, patience: Duration) -> ! {
+        self.emptied.wait_while_for(&mut self.waiting.lock(), |waiting| !waiting.is_empty(), patience);
+        let mut stdout = self.stdout.lock();
+        or_exit(stdout.flush());
+        process::exit(0)
+    }
+}
+
+impl Batch {
+    /// Empty while others still hold the batch.
+    fn into_line(self: Arc<Self>) -> Vec<u8> {
+        let replies = Arc::into_inner(self).map(|batch| batch.0.into_inner()).filter(|replies| !replies.is_empty());
+        replies.map_or_else(Vec::new, |replies| [&b"["[..], &replies.join(&b','), b"]\n"].concat())
+    }
+}
+
+fn write(stdout: &mut BufWriter<Stdout>, line: &[u8]) {
+    #[cfg(target_os = "linux")]
+    if line.len() > 64 << 10 {
+        // A pipe of the usual size would take a large line in dozens of turns with the host.
+        static ENLARGE: std::sync::Once = std::sync::Once::new();
+        ENLARGE.call_once(|| _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 1 << 20));
+    }
+    or_exit(stdout.write_all(line));
+}
+
+/// With stdout closed, the host has gone.
+fn or_exit(written: io::Result<()>) {
+    if written.is_err() {
+        process::exit(0);
+    }
+}
+
+/// Exits as soon as stdout closes, so that calls are cancelled even while there is nothing to write.
+#[cfg(unix)]
+fn watch_stdout() {
+    use rustix::event::{PollFd, PollFlags, poll};
+    // A host's descriptors may come non-blocking.
+    let _ = (rustix::io::ioctl_fionbio(io::stdin(), false), rustix::io::ioctl_fionbio(io::stdout(), false));
+    std::thread::spawn(|| {
+        let stdout = io::stdout();
+        let mut watched = [PollFd::new(&stdout, PollFlags::HUP)];
+        while poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
+        if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+            process::exit(0);
+        }
+    });
+}

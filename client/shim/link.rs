@@ -1,0 +1,129 @@
+//! The daemon's side. When a daemon goes, the next request finds or starts another and replays
+//! the handshake to it, but never a call.
+
+use std::io::BufReader;
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Result, bail};
+use http_mcp_proto::{FromDaemon, Hello, Home, ToDaemon, frame};
+use parking_lot::Mutex;
+
+use super::KEPT_BUFFER;
+use super::host::{Batch, Host, Request};
+use super::message::Message;
+use crate::connection::{self, Connection};
+
+/// The host waits for no such id, so the reply to it is dropped.
+const REPLAY_ID: &str = "\"http-mcp replay\"";
+const MOST_TRIES: usize = 4;
+/// A buffer that large replies keep needing is not given back each time.
+const KEPT_REPLY_BUFFER: usize = 4 << 20;
+
+/// `None` once nothing more may be sent on it.
+type Sender = Arc<Mutex<Option<Connection>>>;
+
+pub struct Link {
+    host: Arc<Host>,
+    /// Taken at the start: the binary's path and the working folder may change under us.
+    hello: Hello,
+    sender: Sender,
+    receiver: Option<JoinHandle<()>>,
+    initialize: Option<Vec<u8>>,
+    initialized: Option<Vec<u8>>,
+}
+
+impl Link {
+    pub fn new(host: Arc<Host>) -> Self {
+        Self {
+            host,
+            hello: connection::hello(),
+            sender: Sender::default(),
+            receiver: None,
+            initialize: None,
+            initialized: None,
+        }
+    }
+
+    pub fn request(&mut self, id: &str, message: &Message<'_>, line: &[u8], batch: Option<&Arc<Batch>>) -> Result<()> {
+        for _ in 0..MOST_TRIES {
+            if self.sender.lock().is_none() {
+                self.connect()?;
+            }
+            // Holding the lock, we know that the receiver is not failing requests just now.
+            let mut sender = self.sender.lock();
+            let Some(connection) = &*sender else { continue };
+            self.host.expect(
+                id,
+                Request {
+                    is_call: message.is("tools/call"),
+                    is_handshaken: self.initialize.is_some(),
+                    batch: batch.cloned(),
+                },
+            );
+            if connection.send(&ToDaemon::Line { id: Some(id), line }).is_ok() {
+                if let Some(params) = message.params.filter(|_| message.is("initialize")) {
+                    self.initialize = Some(
+                        format!(r#"{{"jsonrpc":"2.0","id":{REPLAY_ID},"method":"initialize","params":{params}}}"#)
+                            .into(),
+                    );
+                }
+                return Ok(());
+            }
+            // No daemon got the whole frame, so this is no second sending.
+            self.host.forget(id);
+            *sender = None;
+        }
+        bail!("the daemon keeps closing its connection; run `http-mcp doctor`")
+    }
+
+    /// With no daemon there is nothing to tell.
+    pub fn notify(&mut self, message: &Message<'_>, line: &[u8]) {
+        if message.is("notifications/initialized") {
+            self.initialized = Some(line.to_vec());
+        }
+        self.sender.lock().take_if(|connection| connection.send(&ToDaemon::Line { id: None, line }).is_err());
+    }
+
+    fn connect(&mut self) -> Result<()> {
+        // What the last daemon left unanswered is settled first.
+        if let Some(receiver) = self.receiver.take() {
+            let _ = receiver.join();
+        }
+        let connection = Connection::open(&Home::locate()?, &self.hello)?;
+        for (id, line) in [(Some(REPLAY_ID), &self.initialize), (None, &self.initialized)] {
+            // If this fails, so will the request that follows.
+            let _ = line.as_ref().map(|line| connection.send(&ToDaemon::Line { id, line }));
+        }
+        self.sender = Arc::new(Mutex::new(Some(connection.clone())));
+        let (host, sender) = (Arc::clone(&self.host), Arc::clone(&self.sender));
+        self.receiver = Some(thread::spawn(move || receive(connection, &host, &sender)));
+        Ok(())
+    }
+}
+
+/// Only whole frames reach the host, so a daemon's death leaves no half line in its stream.
+fn receive(connection: Connection, host: &Host, sender: &Sender) {
+    let (mut reader, mut content) = (BufReader::with_capacity(KEPT_BUFFER, connection), Vec::new());
+    while frame::read(&mut reader, &mut content).is_ok() {
+        match frame::decode(&content) {
+            Ok(FromDaemon::Reply { id, line }) => host.reply(id, line),
+            Ok(FromDaemon::Notice { id, line }) => host.notice(id, line),
+            Ok(FromDaemon::Retiring) => {
+                // The lock's holder may be waiting for the daemon, which may be waiting for us to read.
+                let sender = Arc::clone(sender);
+                thread::spawn(move || sender.lock().take().map(|connection| connection.send(&ToDaemon::Goodbye)));
+            }
+            // A newer daemon may know more kinds of frame.
+            _ => {}
+        }
+        if reader.buffer().is_empty() {
+            host.flush();
+        }
+        if content.capacity() > KEPT_REPLY_BUFFER {
+            content = Vec::new();
+        }
+    }
+    sender.lock().take();
+    host.fail_all();
+}

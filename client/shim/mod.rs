@@ -1,0 +1,95 @@
+//! The stdio shim. It forwards lines, and remembers only the handshake and the ids in flight, so
+//! it needs no async runtime, no TLS and no knowledge of the tools.
+
+mod host;
+mod link;
+mod message;
+
+use std::io::{self, BufRead, BufReader, Read};
+use std::sync::Arc;
+use std::time::Duration;
+
+use host::{Batch, Host};
+use http_mcp_proto::frame::MAX_LINE;
+use link::Link;
+use message::{INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
+use serde_json::value::RawValue;
+
+use crate::terminal;
+
+/// How long calls get to answer once stdin has closed.
+const LAST_CALLS: Duration = Duration::from_secs(5);
+const KEPT_BUFFER: usize = 64 << 10;
+
+pub fn run() -> ! {
+    let host = Host::start();
+    let mut shim = Shim { link: Link::new(Arc::clone(&host)), host: Arc::clone(&host) };
+    let (mut stdin, mut line) = (BufReader::new(io::stdin().lock()), Vec::new());
+    while let Ok(1..) = stdin.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line) {
+        if line.len() > MAX_LINE && !line.ends_with(b"\n") {
+            let _ = stdin.skip_until(b'\n');
+            let problem = format!("the line is over {} MiB; send a large body with `body_file`", MAX_LINE >> 20);
+            host.say(&message::error(message::id_near_start(&line).as_deref(), INVALID_REQUEST, &problem), None);
+        } else {
+            shim.receive(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii());
+        }
+        line.clear();
+        line.shrink_to(KEPT_BUFFER);
+    }
+    host.exit_after_replies(LAST_CALLS)
+}
+
+struct Shim {
+    host: Arc<Host>,
+    link: Link,
+}
+
+impl Shim {
+    fn receive(&mut self, line: &[u8]) {
+        match line.first() {
+            None => {}
+            // MCP 2025-03-26 has batches. Their members go on one by one, and are answered together.
+            Some(b'[') if let Ok(members @ [_, ..]) = serde_json::from_slice::<Vec<&RawValue>>(line).as_deref() => {
+                let batch = Arc::new(Batch::default());
+                members.iter().for_each(|member| self.forward(member.get().as_bytes(), Some(&batch)));
+                self.host.close_batch(batch);
+            }
+            Some(_) => self.forward(line, None),
+        }
+    }
+
+    fn forward(&mut self, line: &[u8], batch: Option<&Arc<Batch>>) {
+        let message = match Message::parse(line) {
+            Ok(message) => message,
+            Err(error) => {
+                let code = if error.is_data() { INVALID_REQUEST } else { PARSE_ERROR };
+                return self
+                    .host
+                    .say(&message::error(None, code, &format!("the line is not a JSON-RPC message: {error}")), batch);
+            }
+        };
+        match (message.id(), message.method.as_deref()) {
+            (Some(id), Some(_)) if self.host.is_waiting_for(&id) => {
+                self.host.say(&message::error(Some(&id), INVALID_REQUEST, "this id is still in use"), batch);
+            }
+            (Some(id), Some(_)) => {
+                if let Err(error) = self.link.request(&id, &message, line, batch) {
+                    terminal::complain(format_args!("{error:#}"));
+                    self.host.say(&message::error(Some(&id), INTERNAL_ERROR, &format!("{error:#}")), batch);
+                }
+            }
+            (None, Some(_)) => {
+                // Forgotten here, a cancelled call's reply is dropped even if it is already on its way.
+                if let Some(id) = message.cancelled_id() {
+                    self.host.cancel(&id);
+                }
+                self.link.notify(&message, line);
+            }
+            // We send the host no requests, so it owes us no responses.
+            (_, None) if message.is_response() => {}
+            (id, None) => {
+                self.host.say(&message::error(id.as_deref(), INVALID_REQUEST, "the message has no method"), batch)
+            }
+        }
+    }
+}
