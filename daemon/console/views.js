@@ -199,20 +199,29 @@ const row = (key, aside, lines) => el("li", { "data-key": key }, el("div", { cla
 /** @type {(request: {method: string, url: string}) => HTMLElement} */
 const target = ({ method, url }) => el("div", { class: "target", title: url }, el("b", {}, method), " ", url);
 
-/** @type {(progress: Progress | null) => HTMLElement} */
-const progressBar = (progress) =>
-  el("progress", {
-    "aria-label": "Progress",
-    ...(progress?.total ? { value: progress.bytes, max: progress.total } : {}),
-  });
+/**
+ * Once a request's body has all gone, the call is waiting for something else, so a full bar would mislead.
+ * @type {(progress: Progress) => boolean}
+ */
+const isTransferring = ({ bytes: done, total }) => done > 0 && done !== total;
+
+/**
+ * @param {Progress | null} progress
+ * @returns {HTMLElement}
+ */
+function progressBar(progress) {
+  const extent = progress?.total && isTransferring(progress) ? { value: progress.bytes, max: progress.total } : {};
+  return el("progress", { "aria-label": "Progress", ...extent });
+}
 
 /**
  * @param {Progress | null} progress
  * @returns {string | undefined}
  */
 function progressText(progress) {
-  if (!progress?.bytes) return progress?.message;
-  return progress.total ? `${bytes(progress.bytes)} of ${bytes(progress.total)}` : bytes(progress.bytes);
+  if (!progress || !isTransferring(progress)) return progress?.message;
+  const whole = progress.total ? ` of ${bytes(progress.total)}` : "";
+  return `${progress.message}, ${bytes(progress.bytes)}${whole}`;
 }
 
 /**
