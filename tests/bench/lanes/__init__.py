@@ -1,0 +1,20 @@
+"""Each lane takes a stage and yields rows; its docstring is its line in --help."""
+
+from collections.abc import Callable, Iterator
+
+from ..stage import Stage
+from ..table import Row
+from .concurrency import agents, busy
+from .features import features
+from .idle import idle
+from .overhead import overhead
+from .relay import relay, streams
+from .scaling import scaling
+from .start import start
+from .transfer import transfer
+from .versus_curl import cli, jq
+
+LANES: dict[str, Callable[[Stage], Iterator[Row]]] = {
+    lane.__name__: lane
+    for lane in (start, overhead, features, cli, jq, transfer, busy, agents, relay, streams, scaling, idle)
+}
