@@ -1,0 +1,1 @@
+"""The stress suites: `tests/stress/run`."""
