@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from pathlib import Path
 from typing import Any
 
 from harness import Home, Json, Result
@@ -15,7 +16,7 @@ NAMES = ["sdk-1", "client-2", "client-2-stateless"]
 
 class OfficialClient:
     def __init__(self, name: str, home: Home) -> None:
-        command = [NODE, SCRIPTS / "official-client.js", name, home.binary]
+        command: list[str | Path] = [NODE, SCRIPTS / "official-client.js", name, home.binary]
         self._node = subprocess.Popen(
             command, env=home.env, cwd=home.work, stdin=subprocess.PIPE, stdout=subprocess.PIPE
         )
