@@ -57,7 +57,8 @@ def test_a_huge_line_of_tiny_values(context: Context) -> None:
     """Parsed into a tree, each two bytes would take dozens."""
     values = "0," * ((4 if context.quick else 45) << 20)
     with siege(context, mib=768) as s:
-        assert_rejected(call_with(s.agent, f'{{"url":"{s.provider.url}","timeout":[{values}0]}}'), "an array")
+        for argument in (f'"timeout":[{values}0]', f'"retry":"[{values}0]"'):
+            assert_rejected(call_with(s.agent, f'{{"url":"{s.provider.url}",{argument}}}'), argument)
 
 
 def test_lines_that_are_not_requests(context: Context) -> None:

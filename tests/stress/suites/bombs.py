@@ -74,3 +74,23 @@ def test_endless_input_that_expands_to_nothing(context: Context) -> None:
     with siege(context) as s:
         result = s.agent.call(url=server.url, timeout=1500)
         assert result.kind in ("timeout", "too_large") or result.ok()["body_truncated"], result
+
+
+def test_text_that_grows_sevenfold_when_escaped(context: Context) -> None:
+    """A control character takes six bytes in the result's JSON, and seven in the message around it."""
+    size = (4 if context.quick else 60) * MIB
+    server = context.serve(lambda _: [response(b"\x01" * size)])
+    with siege(context, mib=768) as s:
+        result = s.agent.call(url=server.url, max_body_bytes=64 * MIB)
+        assert result.kind == "too_large" or result.ok()["body_truncated"] or len(result["body"]) == size, result
+        s.provider.assert_serves(s.agent)
+
+
+def test_filters_that_match_millions_of_times(context: Context) -> None:
+    size = (1 if context.quick else 60) * MIB
+    text = context.serve(lambda _: [response("É ".encode() * (size // 3))])
+    lines = context.serve(lambda _: [response(b"0\n" * (size // 2), kind="application/x-ndjson")])
+    with siege(context, mib=512, seconds=15) as s:
+        for arguments in ({"url": text.url, "find": "é"}, {"url": lines.url, "jq": "."}):
+            result = s.agent.call(**arguments, max_chars=100)
+            assert result.kind in ("filter", "too_large") or 0 < len(result.ok()["body"]) <= 100, result

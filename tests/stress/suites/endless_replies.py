@@ -6,6 +6,7 @@ from ..server import Gate, Request, endless, head, response
 from ..siege import siege
 
 STATUS_LINE = b"HTTP/1.1 200 OK\r\n"
+INTERIM = b"HTTP/1.1 102 Processing\r\n\r\n"
 TEXT = head("Content-Type: text/plain")
 CHUNKED = head("Content-Type: text/plain", "Transfer-Encoding: chunked")
 BLOCK = b"x" * (1 << 16)
@@ -19,15 +20,21 @@ def test_endless_headers(context: Context) -> None:
 
 
 def test_headers_that_drip_or_never_come(context: Context) -> None:
-    informational = b"HTTP/1.1 102 Processing\r\n\r\n" * 100
     servers = [
         context.enter_context(Gate()),
         context.serve(endless(STATUS_LINE + b"X-Slow: ", b"x", pause=0.05)),
-        context.serve(endless(informational, informational)),
+        context.serve(endless(INTERIM, INTERIM, pause=0.05)),
     ]
     with siege(context) as s:
         for call in [s.agent.start({"url": server.url, "timeout": 1000}) for server in servers]:
             assert_refused(s.agent.wait(call), "timeout")
+
+
+def test_a_flood_of_interim_replies(context: Context) -> None:
+    """Sent faster than they are parsed, so that a loop that skips them never runs dry and never yields."""
+    server = context.serve(endless(INTERIM, INTERIM * (10 if context.quick else 50_000), pause=0.001))
+    with siege(context) as s:
+        assert_refused(s.agent.call(url=server.url, timeout=3000), "timeout", "protocol")
 
 
 def test_a_dripping_body(context: Context) -> None:

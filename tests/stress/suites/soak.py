@@ -22,7 +22,11 @@ Call = tuple[Json, Callable[[Result], object]]
 
 
 class Mix:
-    """Draws calls with their checks. Names come from ranges wider than the caches, so that eviction runs."""
+    """Draws calls with their checks.
+
+    The weights and the range of names fill every bounded store, the 65,536 spent refresh tokens included,
+    within the first half of a million calls. Whatever grows after that has no bound.
+    """
 
     def __init__(self, site: Nginx, rng: random.Random, kept_bytes: int) -> None:
         self.site, self.rng = site, rng
@@ -43,7 +47,7 @@ class Mix:
             return lambda result: result.ok()[field]
 
         choices: list[tuple[float, Json, Callable[[Result], object]]] = [
-            (40, {"url": url, "query": {"n": name}}, whole),
+            (25, {"url": url, "query": {"n": name}}, whole),
             (10, {"url": f"{site.https}/items.json"}, whole),
             (10, {"url": f"{site.http}/member/items.json", "session": session}, whole),
             (3, {"url": f"{site.http}/login/items.json", "session": session}, whole),
@@ -56,10 +60,10 @@ class Mix:
             (2, {"url": f"{site.http}/long.txt", "max_chars": 10}, has("response_id")),
             (4, {"action": "oauth2_client_credentials", **oauth}, has("access_token")),
             (1, {"action": "oauth2_client_credentials", "scope": name, **oauth}, has("access_token")),
-            (1, {"action": "oauth2_refresh", "refresh_token": name, "use_cache": False, **oauth}, has("access_token")),
+            (16, {"action": "oauth2_refresh", "refresh_token": name, "use_cache": False, **oauth}, has("access_token")),
             (2, {"action": "as_curl", "url": url}, has("command")),
             (0.5, download, lambda result: result.ok()["bytes"] == len(DOCUMENT)),
-            (0.1, {"url": url, "background": True}, has("job_id")),
+            (1, {"url": url, "background": True}, has("job_id")),
         ]
         _, arguments, check = self.rng.choices(choices, [weight for weight, _, _ in choices])[0]
         return arguments, check
