@@ -1,7 +1,34 @@
-//! Writing JSON whose bulk is one long string. A body is escaped twice on its way to a host, once
-//! into the result and once into the MCP line, and that is most of a large call's time.
+//! JSON at the sizes that callers and servers can make it.
 
 use serde::Serialize;
+use serde::de::{DeserializeOwned, Error};
+
+/// A parsed value takes some 80 bytes, however short its text.
+const MOST_VALUES: usize = 1_000_000;
+
+/// Parses a caller's JSON, unless its tree would be far larger than its text.
+pub fn parse<T: DeserializeOwned>(text: &[u8]) -> serde_json::Result<T> {
+    check_size(text).and_then(|()| serde_json::from_slice(text))
+}
+
+pub fn check_size(text: &[u8]) -> serde_json::Result<()> {
+    let (mut is_quoted, mut is_escaped) = (false, false);
+    let starts_value = |byte: &&u8| {
+        match byte {
+            _ if is_escaped => is_escaped = false,
+            b'\\' => is_escaped = true,
+            b'"' => is_quoted = !is_quoted,
+            _ => return !is_quoted && matches!(byte, b',' | b'[' | b'{'),
+        }
+        false
+    };
+    if text.len() > MOST_VALUES && text.iter().filter(starts_value).nth(MOST_VALUES).is_some() {
+        return Err(Error::custom(
+            "it holds over a million values; send a large body as a string, or with `body_file`",
+        ));
+    }
+    Ok(())
+}
 
 pub fn text(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("our types have string keys and cannot fail to serialise")
@@ -12,6 +39,8 @@ pub fn value(value: &impl Serialize) -> serde_json::Value {
 }
 
 /// Serialises `value`, with `long` in place of the empty string at the last field named `field`.
+/// A body is escaped twice on its way to a host, into the result and then into the MCP line, and
+/// with serde_json's escaper that would be most of a large call's time.
 pub fn with_long_string(value: &impl Serialize, field: &str, long: &str) -> String {
     let outline = text(value);
     // Quotes inside strings are escaped, so only a real field can match.

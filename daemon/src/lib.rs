@@ -54,6 +54,5 @@ pub use error::Error;
 pub use server::{Mode, check_config, check_database, run};
 pub use tool::curl::{options as curl_options, options_given as curl_options_given};
 
-/// The parsers that read text from outside, for the fuzzer.
-#[doc(hidden)]
-pub mod parsers;
+#[cfg(any(test, fuzzing))]
+pub mod fuzz;

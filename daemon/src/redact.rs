@@ -65,13 +65,16 @@ impl Secret {
         reached.last().map_or(Found::No, |length| Found::Whole(*length))
     }
 
-    /// Where it may begin: at its first byte, or at an escape if its first character can have one.
+    /// Where it may begin: at its leading letters and digits or, if it has none, at any escape.
     fn starts<'a>(&'a self, text: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
-        let plain = self.text.bytes().take_while(u8::is_ascii_alphanumeric).count();
-        let (first, prefix) = (self.text.as_bytes()[0], &self.text.as_bytes()[..plain]);
-        let escapes = if plain == 0 { (b'%', b'\\') } else { (first, first) };
-        memchr::memchr3_iter(first, escapes.0, escapes.1, text)
-            .filter(move |at| prefix.iter().zip(&text[*at..]).all(|(a, b)| a == b))
+        let bytes = self.text.as_bytes();
+        let plain = &bytes[..bytes.iter().take_while(|byte| byte.is_ascii_alphanumeric()).count()];
+        let [a, b, c] = match bytes[0] {
+            first if !plain.is_empty() => [first; 3],
+            b' ' => *b" %+",
+            first => [first, b'%', b'\\'],
+        };
+        memchr::memchr3_iter(a, b, c, text).filter(move |at| plain.iter().zip(&text[*at..]).all(|(a, b)| a == b))
     }
 }
 
@@ -152,6 +155,48 @@ impl Redactor {
             Value::Array(items) => items.iter_mut().fold(false, |changed, item| self.json(item) | changed),
             Value::Object(fields) => fields.values_mut().fold(false, |changed, field| self.json(field) | changed),
             _ => false,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+    use proptest::prelude::*;
+
+    use super::{Redactor, Secret};
+    use crate::fuzz::seeded;
+
+    fn redacted(secret: &str, mut text: String, cut: bool) -> String {
+        Redactor::from_iter(Secret::new(secret)).text(&mut text, cut);
+        text
+    }
+
+    #[test]
+    fn a_cut_hides_the_start_of_a_secret_and_a_whole_text_keeps_it() {
+        assert_eq!(redacted("tok/en-12345", "a tok%2".into(), true), "a tok%2");
+        assert_eq!(redacted("tok/en-12345", "a tok%2Fen-1".into(), true), "a [redacted]");
+        assert_eq!(redacted("tok/en-12345", "a tok/en-1".into(), false), "a tok/en-1");
+    }
+
+    proptest! {
+        #![proptest_config(seeded(1000))]
+
+        #[test]
+        fn every_spelling_is_found(secret in r#"[a-c0-9%\\/+ "'=é𝄞]{8,20}"#) {
+            let json = serde_json::to_string(&secret).unwrap();
+            let json = &json[1..json.len() - 1];
+            let ascii_json: String = json.encode_utf16().map(|unit| if unit < 128 { char::from(unit as u8).to_string() } else { format!("\\u{unit:04X}") }).collect();
+            let spellings = [
+                secret.clone(),
+                utf8_percent_encode(&secret, NON_ALPHANUMERIC).to_string(),
+                url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
+                json.replace('/', r"\/"),
+                ascii_json,
+            ];
+            for spelling in spellings {
+                prop_assert_eq!(redacted(&secret, format!("<{spelling}>"), false), "<[redacted]>");
+            }
         }
     }
 }

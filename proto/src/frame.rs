@@ -6,15 +6,13 @@ use bincode::{BorrowDecode, Encode, config};
 
 /// The longest MCP line that a host may send: a 64 MiB body in base64, with room to spare.
 pub const MAX_LINE: usize = 96 << 20;
-/// The longest frame that a client may send.
-pub const MAX_REQUEST: usize = 2 * MAX_LINE;
-/// The longest frame of all: 64 MiB of control characters, escaped as JSON twice.
-pub const MAX_REPLY: usize = 512 << 20;
+/// The longest frame, either way.
+pub const MAX_FRAME: usize = 2 * MAX_LINE;
 
 const PREFIX: usize = size_of::<u32>();
 
 fn format() -> impl config::Config {
-    config::standard().with_limit::<MAX_REPLY>()
+    config::standard().with_limit::<MAX_FRAME>()
 }
 
 /// Appends one frame to `buffer`.
@@ -41,7 +39,7 @@ pub fn read(reader: &mut impl Read, content: &mut Vec<u8>) -> io::Result<()> {
     let mut prefix = [0; PREFIX];
     reader.read_exact(&mut prefix)?;
     let length = u32::from_be_bytes(prefix) as usize;
-    if length > MAX_REPLY {
+    if length > MAX_FRAME {
         return Err(io::Error::other(format!("a frame of {length} bytes is over the limit")));
     }
     content.resize(length, 0);

@@ -42,3 +42,27 @@ fn split_unquoted(text: &str, separator: char) -> (&str, &str) {
     };
     text.split_once(is_separator).unwrap_or((text, ""))
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::next_link;
+    use crate::fuzz::seeded;
+
+    proptest! {
+        #![proptest_config(seeded(500))]
+
+        #[test]
+        fn finds_next_whatever_stands_beside_it(
+            target in "/[a-z,;=?&]{0,12}",
+            title in r#"([a-z ,;<>=]|rel=next|\\"){0,8}"#,
+            relation in r#"next|"next"|"last NEXT""#,
+        ) {
+            let others = format!(r#"</a,b>; title="{title}"; rel=prev, </c>; rel="next-archive""#);
+            prop_assert_eq!(next_link(&others), None);
+            let header = format!(r#"{others},<{target}> ;title="{title}"; REL = {relation}, </z>; rel=next"#);
+            prop_assert_eq!(next_link(&header), Some(&*target));
+        }
+    }
+}

@@ -3,9 +3,11 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::error::Error;
+use crate::error::{Error, Kind};
 use crate::redact::Redactor;
 use crate::{json, offload};
+
+const LONGEST_LINE: usize = 160 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Output {
@@ -49,8 +51,26 @@ impl Output {
         let mut fields = std::mem::take(&mut self.fields);
         let Some(Value::String(body)) = fields.get_mut("body") else { return json::text(&fields) };
         let body = std::mem::take(body);
-        offload::sized(body.len(), move || json::with_long_string(&fields, "body", &body)).await
+        let write = move |body: String| fits_a_line(&body).then(|| json::with_long_string(&fields, "body", &body));
+        offload::sized(body.len(), move || write(body)).await.unwrap_or_else(|| {
+            self.failed = true;
+            json::text(
+                &Kind::TooLarge
+                    .because("the body would be over 160 MiB as JSON; set `max_chars`, or use action `download`"),
+            )
+        })
     }
+}
+
+/// Escaped twice, a quote takes four bytes and a control character up to seven.
+fn fits_a_line(body: &str) -> bool {
+    let width = |byte| match byte {
+        b'\n' | b'\r' | b'\t' => 3,
+        b'"' | b'\\' => 4,
+        0..0x20 => 7,
+        _ => 1,
+    };
+    body.len() <= LONGEST_LINE / 7 || body.bytes().map(width).sum::<usize>() <= LONGEST_LINE
 }
 
 impl From<Error> for Output {

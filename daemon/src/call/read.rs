@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use http::{Method, StatusCode, header};
+use serde_json::Value;
 
 use super::document::{Abort, Document, Received, media_type};
 use super::events::{Framing, Scanner};
@@ -52,6 +53,10 @@ impl Call<'_> {
         } else if let Some(most) = reading.max_pages {
             let turned = Box::pin(self.turn_pages(page, most, &reading)).await;
             (page, paging) = (turned.0, Some(turned.1));
+            // These two describe the first page alone, and its link would invite a second fetch.
+            if let (Some(Value::Object(headers)), None) = (fields.get_mut("headers"), &reading.response_headers) {
+                headers.retain(|name, _| name != "link" && name != "content-length");
+            }
         }
         fields.insert("content_length".into(), page.length.into());
 

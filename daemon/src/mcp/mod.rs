@@ -1,18 +1,22 @@
 //! MCP ends here: one rmcp handler serves shims and `/mcp` alike.
 
+mod inbox;
+mod outbox;
 mod progress;
 mod socket;
 
 use std::sync::{Arc, LazyLock};
 
 use http_mcp_proto::Version;
+pub use inbox::Frames;
+pub use outbox::SendHalf;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-pub use socket::{Frames, SendHalf, serve_shim};
+pub use socket::serve_shim;
 
 use crate::fetch::Progress;
 use crate::tool::{self, Client, HTTP, HTTP_READ, Invocation, Toolbox};

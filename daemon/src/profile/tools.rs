@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::error::{Kind, Result, excerpt};
 use crate::fetch::{Request, Segment};
+use crate::json;
 
 pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()> {
     let refuse = |cause: &str| {
@@ -20,7 +21,7 @@ pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()>
         [Segment::Bytes(body)] if is_plain_utf8(request) => body,
         _ => return Err(refuse("the body must be uncompressed JSON in UTF-8")),
     };
-    let parsed = serde_json::from_slice::<UniqueKeys>(body).and_then(|_| serde_json::from_slice::<Value>(body));
+    let parsed = json::parse::<UniqueKeys>(body).and_then(|_| serde_json::from_slice::<Value>(body));
     let message = parsed.map_err(|error| refuse(&format!("the body is not plain JSON ({error})")))?;
     if !message.is_object() {
         return Err(refuse("send one JSON-RPC message, not a batch"));

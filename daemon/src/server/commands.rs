@@ -12,6 +12,7 @@ use super::Daemon;
 use crate::call::{Access, Output};
 use crate::config::Environment;
 use crate::error::{Kind, Result, invalid};
+use crate::json;
 use crate::mcp::SendHalf;
 use crate::tool::{Client, HTTP, Invocation, contained};
 
@@ -37,7 +38,7 @@ impl Daemon {
         let services = &self.toolbox.services;
         let result = match command {
             Command::Call(arguments) => {
-                let arguments: Map<String, Value> = serde_json::from_str(&arguments)
+                let arguments: Map<String, Value> = json::parse(arguments.as_bytes())
                     .map_err(|error| invalid(format!("the call is not a JSON object: {error}")))?;
                 let client = Client::new(environment, Access::Agent);
                 let invocation = Invocation {

@@ -41,7 +41,7 @@ pub fn spawn(daemon: &Arc<Daemon>, stream: Stream) {
 async fn serve(daemon: &Daemon, stream: Stream) -> io::Result<()> {
     os::check_peer(&stream)?;
     let (reader, mut socket) = tokio::io::split(stream);
-    let mut frames = LengthDelimitedCodec::builder().max_frame_length(frame::MAX_REQUEST).new_read(reader);
+    let mut frames = LengthDelimitedCodec::builder().max_frame_length(frame::MAX_FRAME).new_read(reader);
     let (environment, first) =
         tokio::time::timeout(GREETING_PATIENCE, greet(daemon, &mut frames, &mut socket)).await??;
     daemon.web.follow_config();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use serde_json::{Map, Value};
 
 use crate::error::{Error, Result, excerpt, invalid, suggest};
+use crate::json;
 
 /// Far beyond any real wait, and far short of overflowing a clock.
 const LONGEST_MS: u64 = 30 * 24 * 3_600_000;
@@ -161,7 +162,7 @@ impl Arguments {
 }
 
 fn unwrap_json(value: Value) -> Value {
-    value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or(value)
+    value.as_str().and_then(|text| json::parse(text.as_bytes()).ok()).unwrap_or(value)
 }
 
 pub fn items(value: Value) -> Vec<Value> {

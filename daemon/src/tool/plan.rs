@@ -110,7 +110,7 @@ pub fn add_header(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()
     let parsed = HeaderName::try_from(name.trim());
     let name = parsed
         .map_err(|_| invalid(format!("`{}` is not a header name: use letters, digits and hyphens", excerpt(name))))?;
-    let value = HeaderValue::try_from(value.trim_matches([' ', '\t']));
+    let value = HeaderValue::from_bytes(value.trim_matches([' ', '\t']).as_bytes());
     let value = value.map_err(|_| {
         invalid(format!("the value of header `{name}` holds a line break or control character; remove it"))
     })?;

@@ -13,6 +13,7 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use super::farewell::{SESSION_ID, has_sessions};
 use super::keys::Key;
 use crate::error::{Kind, Result};
+use crate::json;
 use crate::mcp::Handler;
 use crate::tool::Toolbox;
 
@@ -44,6 +45,8 @@ impl Endpoint {
             return Err(Kind::Busy
                 .because(format!("{MOST_SESSIONS} MCP sessions are open; end those that are done with DELETE")));
         }
+        json::check_size(&body)
+            .map_err(|error| Kind::TooLarge.because(format!("the message is too large: {error}")))?;
         head.extensions.insert(key.caller.clone());
         Ok(Box::pin(self.service.handle(http::Request::from_parts(head, Full::new(body)))).await.into_response())
     }

@@ -3,11 +3,13 @@
 
 use std::sync::Arc;
 
+use bytes::Bytes;
 use http::{HeaderMap, Method};
 use serde_json::{Value, json};
 
 use super::relay::Envelope;
 use crate::call::{Caller, Content, Framing, Plan, Scanner};
+use crate::error::Error;
 use crate::fetch::Request;
 use crate::profile::Profile;
 
@@ -35,17 +37,10 @@ struct Unanswered {
 }
 
 impl Farewell {
-    /// Without a session, the same id may be some other client's call; so then nothing is sent.
     pub fn prepare(caller: &Caller, profile: &Arc<Profile>, request: &Request, envelope: Envelope) -> Self {
-        let is_cancellable = request.method == Method::POST
-            && envelope.method.is_some_and(|method| method != "initialize")
-            && has_sessions(&request.headers)
-            && request.headers.contains_key(SESSION_ID);
-        Self(envelope.id.filter(|_| is_cancellable).map(|id| {
-            let (caller, profile, mut request) = (caller.clone(), Arc::clone(profile), request.clone());
-            for about_the_call in ["mcp-method", "mcp-name"] {
-                request.headers.remove(about_the_call);
-            }
+        let is_call = request.method == Method::POST && envelope.method.is_some_and(|method| method != "initialize");
+        Self(envelope.id.filter(|_| is_call).map(|id| {
+            let (caller, profile, request) = (caller.clone(), Arc::clone(profile), request.clone());
             Box::new(Unanswered {
                 id,
                 caller,
@@ -55,6 +50,14 @@ impl Farewell {
                 scanner: Scanner::new(Framing::Sse),
             })
         }))
+    }
+
+    /// A last event that fails the call. MCP clients would otherwise wait on a broken stream until
+    /// their own timeout.
+    pub fn last_event(&self, error: &Error) -> Option<Bytes> {
+        let error = json!({ "code": -32603, "message": error.message, "data": { "error": error.kind } });
+        let reply = json!({ "jsonrpc": "2.0", "id": self.0.as_ref()?.id, "error": error });
+        Some(format!("\n\nevent: message\ndata: {reply}\n\n").into())
     }
 
     pub fn dismiss(&mut self) {
@@ -79,7 +82,14 @@ impl Farewell {
 
 impl Drop for Farewell {
     fn drop(&mut self) {
-        let Some(Unanswered { id, caller, profile, request, .. }) = self.0.take().map(|call| *call) else { return };
+        let Some(Unanswered { id, caller, profile, mut request, .. }) = self.0.take().map(|call| *call) else { return };
+        // Without a session, the same id may be some other client's call.
+        if !has_sessions(&request.headers) || !request.headers.contains_key(SESSION_ID) {
+            return;
+        }
+        for about_the_call in ["mcp-method", "mcp-name"] {
+            request.headers.remove(about_the_call);
+        }
         let notice = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": id, "reason": "the client left" } });
         let plan = Plan { request, content: Content::Bytes(notice.to_string().into()), profile: Some(profile) };
         let exchanges = caller.services.network.exchanges.clone();

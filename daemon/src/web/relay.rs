@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::body::Body;
 use axum::response::Response;
 use bytes::Bytes;
+use futures_util::future::OptionFuture;
 use futures_util::stream;
 use http::request::Parts;
 use http::{HeaderMap, HeaderValue, Method, header};
@@ -17,6 +18,7 @@ use super::keys::Key;
 use crate::call::{Class, Content, Label, Plan, Ticket};
 use crate::error::{Error, Kind, Result};
 use crate::fetch::{self, Progress, Reach, Request, Timeout};
+use crate::json;
 use crate::tool::Toolbox;
 
 /// A name that ends in a hyphen stands for all that start with it. No cookie or key is among them.
@@ -53,8 +55,7 @@ pub async fn forward(
     let profile = caller.profile(name)?;
     let url = profile.url(&head.uri.query().map_or_else(|| path.to_owned(), |query| format!("{path}?{query}")))?;
     let is_mcp = profile.config.mcp || profile.config.tools.is_some();
-    let envelope: Envelope =
-        Some(&body).filter(|_| is_mcp).and_then(|body| serde_json::from_slice(body).ok()).unwrap_or_default();
+    let envelope: Envelope = Some(&body).filter(|_| is_mcp).and_then(|body| json::parse(body).ok()).unwrap_or_default();
     let is_listening = (head.method == Method::GET && is_event_stream(head.headers.get(header::ACCEPT)))
         || envelope.method.as_deref() == Some("subscriptions/listen");
 
@@ -113,7 +114,10 @@ pub async fn forward(
     };
     let mut flow = Flow { body: upstream.body, left, farewell, ticket, revoked: key.revoked.clone() };
     flow.pass(&[]);
-    let mut response = Response::new(Body::from_stream(stream::try_unfold(flow, Flow::next)));
+    let chunks = stream::try_unfold(Some(flow), |flow| async {
+        OptionFuture::from(flow.map(Flow::next)).await.unwrap_or(Ok(None))
+    });
+    let mut response = Response::new(Body::from_stream(chunks));
     (*response.status_mut(), *response.headers_mut()) = (upstream.status, headers);
     Ok(response)
 }
@@ -129,18 +133,23 @@ struct Flow {
 }
 
 impl Flow {
-    async fn next(mut self) -> Result<Option<(Bytes, Self)>> {
+    async fn next(mut self) -> Result<Option<(Bytes, Option<Self>)>> {
         let chunk = tokio::select! {
             biased;
             error = interrupted(&self.ticket, &self.revoked) => Err(error),
             chunk = self.body.chunk() => chunk,
         };
-        let chunk = chunk.inspect_err(|error| self.ticket.fail(error))?;
+        let chunk = match chunk.inspect_err(|error| self.ticket.fail(error)) {
+            Err(error) if let (Some(event), None) = (self.farewell.last_event(&error), self.left) => {
+                return Ok(Some((event, None)));
+            }
+            chunk => chunk?,
+        };
         match &chunk {
             Some(chunk) => self.pass(chunk),
             None => self.end(),
         }
-        Ok(chunk.map(|chunk| (chunk, self)))
+        Ok(chunk.map(|chunk| (chunk, Some(self))))
     }
 
     fn pass(&mut self, chunk: &[u8]) {

@@ -81,14 +81,16 @@ impl Shell {
     }
 
     /// Whether `text` reaches curl unchanged as an argument. Windows recodes what is not ASCII, and
-    /// PowerShell before 7.3 mangles quotes and drops empty arguments.
+    /// PowerShell drops `--%` and, before 7.3, mangles quotes and drops empty arguments.
     fn can_pass(self, text: &str) -> bool {
         let is_printable = |c: char| c.is_ascii() && !c.is_ascii_control();
         match self {
             Self::Bash => text.chars().all(|c| !c.is_control() || c == '\n' || c == '\t'),
             Self::Cmd => text.chars().all(is_printable),
             Self::PowerShell => {
-                !text.is_empty() && !text.ends_with('\\') && text.chars().all(|c| is_printable(c) && c != '"')
+                !matches!(text, "" | "--%")
+                    && !text.ends_with('\\')
+                    && text.chars().all(|c| is_printable(c) && c != '"')
             }
         }
     }

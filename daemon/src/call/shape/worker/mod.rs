@@ -90,7 +90,7 @@ fn watch(changes: &mpsc::Receiver<()>) {
     while changes.recv().is_ok() {
         let started = Instant::now();
         while changes.recv_timeout(Duration::from_millis(5)) == Err(RecvTimeoutError::Timeout) {
-            if memory() > MEMORY_LIMIT || started.elapsed() > 2 * TIME_LIMIT {
+            if memory() > MEMORY_LIMIT || started.elapsed() > TIME_LIMIT + Duration::from_millis(400) {
                 std::process::exit(OUT_OF_MEMORY);
             }
         }

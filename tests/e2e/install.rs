@@ -1,0 +1,101 @@
+//! `install HOST` and `service install`, on files as people's editors save them.
+
+use std::fs;
+
+use crate::support::*;
+
+#[test]
+#[cfg(target_os = "linux")]
+fn each_host_gets_its_entry_once() {
+    let home = Home::guarded();
+    let hosts = [
+        ("claude-code", ".claude.json", "mcpServers"),
+        ("claude-desktop", ".config/Claude/claude_desktop_config.json", "mcpServers"),
+        ("cursor", ".cursor/mcp.json", "mcpServers"),
+        ("gemini", ".gemini/settings.json", "mcpServers"),
+        ("vscode", ".config/Code/User/mcp.json", "servers"),
+    ];
+    for (host, file, section) in hosts {
+        let printed = stdout(home.run(&["install", host, "--print"]));
+        assert!(!home.path(file).exists());
+        stdout(home.run(&["install", host]));
+        assert!(stdout(home.run(&["install", host])).contains("already"));
+        let written: Value = serde_json::from_slice(&fs::read(home.path(file)).unwrap()).unwrap();
+        let entry = &written[section]["http-mcp"];
+        assert_eq!((&entry["command"], &entry["env"]["HTTP_MAX_CHARS"]), (&json!(BINARY), &json!("24000")));
+        assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), written);
+    }
+}
+
+#[test]
+fn everything_else_in_the_file_stays() {
+    let cases = [
+        (
+            "gemini",
+            ".gemini/settings.json",
+            "\u{feff}// mine\r\n{\r\n\t\"mcpServers\": {\r\n\t\t\"other\": { \"n\": 1.10, }, /* why */\r\n\t},\r\n}",
+        ),
+        (
+            "cursor",
+            ".cursor/mcp.json",
+            "{\n  \"mcpServers\": {\n    \"http-mcp\": {\n      \"env\": { \"HTTP_MAX_CHARS\": \"5\" }\n    }\n  }\n}\n",
+        ),
+        (
+            "codex",
+            ".codex/config.toml",
+            "\u{feff}# mine\r\nmodel = 'x'  # why\r\n\r\n[mcp_servers.other]\r\ncommand = 'y'",
+        ),
+        ("codex", ".codex/config.toml", "mcp_servers = { other = { command = 'y' } }\n"),
+    ];
+    for (host, file, before) in cases {
+        let home = Home::guarded();
+        let path = home.write(file, before);
+        stdout(home.run(&["install", host]));
+        let after = fs::read_to_string(&path).unwrap();
+        let mut rest = after.chars();
+        assert!(before.chars().all(|kept| rest.any(|c| c == kept)), "something was lost:\n{after}");
+        assert!(after.contains("HTTP_MCP_HOME") && after.matches("HTTP_MAX_CHARS").count() == 1, "{after}");
+        assert_eq!(after.matches("\r\n").count(), if before.contains('\r') { after.matches('\n').count() } else { 0 });
+        assert!(stdout(home.run(&["install", host])).contains("already"));
+    }
+}
+
+#[test]
+fn a_file_that_cannot_be_parsed_is_left_untouched() {
+    let home = Home::guarded();
+    for (host, file, text) in [
+        ("cursor", ".cursor/mcp.json", "{ \"a\": 1 \"b\": 2 }"),
+        ("cursor", ".cursor/mcp.json", "{\"mcpServers\": []}"),
+        ("codex", ".codex/config.toml", "key = secret"),
+    ] {
+        let path = home.write(file, text);
+        let output = home.run(&["install", host]);
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            !output.status.success() && complaint.contains("left untouched") && !complaint.contains("secret"),
+            "{complaint}"
+        );
+        assert_eq!(fs::read_to_string(path).unwrap(), text);
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn the_service_is_enabled_with_this_installations_paths_and_removed_again() {
+    let home = Home::guarded();
+    // Stands in for a user manager, which a test cannot count on.
+    let systemctl = home.write("bin/systemctl.sh", "#!/bin/sh\necho \"$@\" >>\"$HOME/asked\"\n");
+    stdout(std::process::Command::new("install").args([systemctl, home.path("bin/systemctl")]).output().unwrap());
+    let service = |verb| stdout(home.command().args(["service", verb]).env("PATH", home.path("bin")).output().unwrap());
+    let unit = |kind| fs::read_to_string(home.path(&format!(".config/systemd/user/http-mcp.{kind}")));
+    service("install");
+    assert!(unit("service").unwrap().contains(&format!("ExecStart=\"{BINARY}\" daemon --managed")));
+    assert!(unit("socket").unwrap().contains(&format!("ListenStream={}/daemon.sock", home.state.display())));
+    service("uninstall");
+    assert!(unit("service").is_err() && unit("socket").is_err());
+    let asked = fs::read_to_string(home.path("asked")).unwrap();
+    assert_eq!(
+        asked.lines().map(|line| line.split(' ').nth(1).unwrap()).collect::<Vec<_>>(),
+        ["daemon-reload", "enable", "disable"]
+    );
+}

@@ -1,0 +1,48 @@
+//! `multipart` and `body_file`.
+
+use crate::support::*;
+
+#[test]
+fn a_file_is_streamed_intact_and_sent_again_after_a_307() {
+    let (home, bytes) = (Home::new(), noise(50 << 20));
+    home.write("files/data.bin", &bytes);
+    let server =
+        Server::new(|request| if request.number == 0 { Reply::redirect(307, "/again") } else { Reply::text("ok") });
+    let mut agent = home.agent();
+    #[cfg(target_os = "linux")]
+    let before = home.peak_memory();
+    agent.ok(json!({ "action": "put", "url": server.url("/"), "body_file": "data.bin" }));
+    assert!(server.requests().iter().map(|request| request.body == bytes).eq([true, true]));
+    #[cfg(target_os = "linux")]
+    assert!(home.peak_memory() - before < 24, "{before} to {} MiB", home.peak_memory());
+}
+
+#[test]
+fn multipart_keeps_names_as_text() {
+    let (home, server) = (Home::new(), Server::plain());
+    home.write("files/a.png", "PNG");
+    let parts = json!({ "no\"te\r\n": "hi", "file": [{ "path": "a.png" }, { "path": "a.png", "filename": "b\".x", "content_type": "a/b" }] });
+    home.agent().ok(json!({ "action": "post", "url": server.url("/"), "multipart": parts, "headers": { "content-type": "multipart/form-data" } }));
+    let request = server.last();
+    let boundary = request.header("content-type").unwrap().strip_prefix("multipart/form-data; boundary=").unwrap();
+    let expected = "--B\nContent-Disposition: form-data; name=\"no%22te%0D%0A\"\n\nhi\n\
+                    --B\nContent-Disposition: form-data; name=\"file\"; filename=\"a.png\"\nContent-Type: image/png\n\nPNG\n\
+                    --B\nContent-Disposition: form-data; name=\"file\"; filename=\"b%22.x\"\nContent-Type: a/b\n\nPNG\n--B--\n";
+    assert_eq!(request.text().replace(boundary, "B"), expected.replace('\n', "\r\n"));
+}
+
+#[test]
+fn nothing_outside_the_root_is_read() {
+    let (home, server) = (Home::new(), Server::plain());
+    let secret = home.write("secret", "secret").display().to_string();
+    let post = |more| merged(&json!({ "action": "post", "url": server.url("/") }), more);
+    let mut agent = home.agent();
+    agent.call(post(json!({ "body_file": secret }))).fails("file", "HTTP_UPLOAD_ROOT");
+    agent.call(post(json!({ "multipart": { "f": { "path": "../secret" } } }))).fails("file", "`..`");
+    agent.call(json!({ "curl": format!("curl {} -d '@{secret}'", server.url("/")) })).fails("file", "HTTP_UPLOAD_ROOT");
+    agent.call(post(json!({ "body_file": "missing" }))).fails("file", "cannot read");
+    home.agent_with(&[("HTTP_UPLOAD_ROOT", ".")])
+        .call(post(json!({ "body_file": "state/state.db" })))
+        .fails("file", "own config");
+    assert_eq!(server.connections(), 0);
+}
