@@ -79,15 +79,35 @@ impl Secret {
 }
 
 /// The ways to write a character that could start with `first`, each with whether its case is free.
+/// An echo of a URL or of JSON is often encoded again, so escapes may be nested.
 fn spellings(character: char, first: Option<u8>) -> Vec<(String, bool)> {
+    const DEEPEST: usize = 4;
     let mut all = vec![(character.to_string(), false)];
+    let mut nest = |spelling: String, is_hex, again: fn(&String) -> String| {
+        all.extend(std::iter::successors(Some(spelling), |it| Some(again(it))).take(DEEPEST).map(|it| (it, is_hex)));
+    };
+    let (percent_again, json_again) =
+        (|it: &String| it.replace('%', "%25"), |it: &String| it.replace('\\', r"\\").replace('"', "\\\""));
     match first {
         _ if character.is_ascii_alphanumeric() => {}
         Some(b'+') if character == ' ' => all.push(("+".into(), false)),
-        Some(b'%') => all.push((character.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect(), true)),
+        Some(b'%') => {
+            nest(character.to_string().bytes().map(|byte| format!("%{byte:02x}")).collect(), true, percent_again);
+            if character == ' ' {
+                nest("%2b".into(), true, percent_again);
+            }
+        }
         Some(b'\\') => {
-            all.push((character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(), true));
-            all.push((if character == '/' { r"\/".into() } else { character.escape_default().to_string() }, false));
+            nest(
+                character.encode_utf16(&mut [0; 2]).iter().map(|unit| format!("\\u{unit:04x}")).collect(),
+                true,
+                json_again,
+            );
+            nest(
+                if character == '/' { r"\/".into() } else { character.escape_default().to_string() },
+                false,
+                json_again,
+            );
         }
         _ => {}
     }
@@ -193,6 +213,7 @@ mod tests {
                 url::form_urlencoded::byte_serialize(secret.as_bytes()).collect(),
                 json.replace('/', r"\/"),
                 ascii_json,
+                utf8_percent_encode(&url::form_urlencoded::byte_serialize(secret.as_bytes()).collect::<String>(), NON_ALPHANUMERIC).to_string(),
             ];
             for spelling in spellings {
                 prop_assert_eq!(redacted(&secret, format!("<{spelling}>"), false), "<[redacted]>");

@@ -11,7 +11,6 @@ use http_mcp_proto::{Home, launch};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
-use url::form_urlencoded;
 
 use super::Profile;
 use crate::clock::{self, Millis};
@@ -115,11 +114,7 @@ impl<'a> Reader<'a> {
             credentials.headers.insert(name, value);
         }
         for (name, source) in &config.query {
-            let (known, value) = (self.hidden.len(), self.read(name, source, is_secret_name(name)).await?);
-            // It is sent encoded, and a server that echoes the URL may encode it once more.
-            let as_sent: String = form_urlencoded::byte_serialize(value.as_bytes()).collect();
-            self.hidden.extend((self.hidden.len() > known && as_sent != value).then(|| as_sent.into()));
-            credentials.query.push((name.clone(), value.into()));
+            credentials.query.push((name.clone(), self.read(name, source, is_secret_name(name)).await?.into()));
         }
         let client_secret = match config.oauth2.as_ref().and_then(|oauth| oauth.client_secret.as_ref()) {
             Some(source) => Some(self.read("client_secret", source, true).await?.into()),
