@@ -14,7 +14,7 @@ from ..context import Context
 SHIMS, IN_FLIGHT, SAMPLES = 20, 5, 20
 DOCUMENT = json.dumps([{"id": n, "title": f"item {n}"} for n in range(30)])
 
-# The last quarter's highest reading may pass the second's by a tenth plus this.
+# The last quarter's highest reading may pass the third's by a twentieth plus this.
 # A pool may open a connection for each call in flight, at whatever moment they first coincide.
 SLACK = {"memory in MiB": 16, "descriptors": SHIMS * IN_FLIGHT, "tasks": SHIMS * IN_FLIGHT, "database in MiB": 4}
 
@@ -117,7 +117,7 @@ def test_resources_level_off(context: Context) -> None:
     for gauge, slack in SLACK.items():
         quarters = [max(each[gauge] for each in samples[n : n + SAMPLES // 4]) for n in range(0, SAMPLES, SAMPLES // 4)]
         context.note(f"{gauge}, highest in each quarter: " + ", ".join(f"{value:.4g}" for value in quarters))
-        if quarters[3] > quarters[1] * 1.1 + slack:
+        if quarters[3] > quarters[2] * 1.05 + slack:
             growing.append(gauge)
     assert not growing, f"still growing: {growing}"
     assert daemon.alive(), "the daemon was replaced"
