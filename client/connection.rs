@@ -23,18 +23,20 @@ pub struct Connection(Arc<Stream>);
 pub struct Failure {
     pub error: String,
     pub message: String,
+    /// The server's, if it answered.
+    pub status: Option<u64>,
 }
 
 impl Failure {
     /// curl's codes, where it has one for the same thing.
     pub fn exit_code(&self) -> u8 {
         match self.error.as_str() {
+            _ if self.status.is_some_and(|status| status >= 400) => 22,
             "invalid_argument" | "config" => 2,
             "dns" => 6,
             "connect" => 7,
             "protocol" => 8,
             "blocked" => 9,
-            "status" => 22,
             "file" => 23,
             "timeout" => 28,
             "too_many_redirects" => 47,
@@ -106,8 +108,11 @@ impl Connection {
         command: Command,
         mut meanwhile: impl FnMut(FromDaemon<'_>) -> Result<()>,
     ) -> Result<(bool, String)> {
-        let lost =
-            |_| Failure { error: "outcome_unknown".into(), message: "the daemon stopped before it answered".into() };
+        let lost = |_| Failure {
+            error: "outcome_unknown".into(),
+            message: "the daemon stopped before it answered".into(),
+            status: None,
+        };
         self.send(&ToDaemon::Command(command)).map_err(lost)?;
         let (mut reader, mut content) = (BufReader::new(self), Vec::new());
         loop {

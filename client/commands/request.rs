@@ -156,7 +156,12 @@ pub fn send(verb: Option<&str>, Request { jq, target }: Request) -> Result<()> {
     }
     sink.finish()?;
     if let Some(reason) = result?["aborted_reason"].as_str() {
-        return Err(Failure { error: reason.into(), message: format!("the body is incomplete ({reason})") }.into());
+        return Err(Failure {
+            error: reason.into(),
+            message: format!("the body is incomplete ({reason})"),
+            status: None,
+        }
+        .into());
     }
     if fails && status >= 400 { Err(failed_status(status)) } else { Ok(()) }
 }
@@ -227,5 +232,5 @@ fn progress_bar(is_hidden: bool) -> ProgressBar {
 }
 
 fn failed_status(status: u64) -> anyhow::Error {
-    Failure { error: "status".into(), message: format!("the server answered {status}") }.into()
+    Failure { error: "protocol".into(), message: format!("the server answered {status}"), status: Some(status) }.into()
 }

@@ -112,7 +112,8 @@ impl Jobs {
             .await
             .unwrap_or_else(|| Err(Kind::Cancelled.because("the job was cancelled")));
         let output = outcome.unwrap_or_else(Output::from);
-        let row = JobRow { state: if output.failed { JobState::Failed } else { JobState::Done }, ..job.row() };
+        let (state, row) = (if output.failed { JobState::Failed } else { JobState::Done }, job.row());
+        let row = JobRow { state, attempts: row.attempts + u32::from(row.state == JobState::Running), ..row };
         let id = row.id.clone();
         let result = offload::blocking(move || json::text(&output)).await;
         // The store logs a failure; `result` then tells the job's reader.
@@ -175,7 +176,7 @@ impl Jobs {
                 job.map_or(stored, |job| job.row());
             let (due_at, progress) =
                 ((state == JobState::Waiting).then_some(due_at), job.map(|job| job.progress.snapshot()));
-            let attempts = attempts + u32::from(state != JobState::Waiting);
+            let attempts = attempts + u32::from(state == JobState::Running);
             json!({
                 "id": id, "agent": agent, "method": method, "url": url, "status": state,
                 "created_at": created_at, "due_at": due_at, "attempts": attempts, "progress": progress,
@@ -265,5 +266,5 @@ impl Journal for Job {
 }
 
 fn not_found() -> Error {
-    Kind::NotFound.because("no job has this id; a job's result is kept for a day")
+    Kind::NotFound.because("no job or running call has this id; a job's result is kept for a day")
 }

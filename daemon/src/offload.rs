@@ -1,19 +1,52 @@
 //! Keeps slow work off the thread that serves every agent's small calls.
 
+use std::sync::LazyLock;
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::task::JoinError;
+use tokio_util::task::AbortOnDropHandle;
+
 /// Work on fewer bytes than this costs less than the trip to another thread.
 const INLINE_BYTES: usize = 128 << 10;
 
+/// A second thread with its own connections, which gives way when the processor is short.
+static BULK: LazyLock<Runtime> = LazyLock::new(|| {
+    let give_way = || {
+        // Elsewhere this would slow the whole process.
+        #[cfg(target_os = "linux")]
+        let _ = rustix::process::setpriority_process(None, 10);
+    };
+    let runtime = Builder::new_multi_thread()
+        .worker_threads(1)
+        .max_blocking_threads(8192)
+        .thread_name("bulk")
+        .on_thread_start(give_way)
+        .enable_all()
+        .build();
+    runtime.expect("the system can start a thread")
+});
+
+/// Runs a call that may move a great many bytes. Dropping the future drops the call.
+pub fn in_bulk<T: Send + 'static>(call: impl Future<Output = T> + Send + 'static) -> impl Future<Output = T> {
+    let task = AbortOnDropHandle::new(BULK.spawn(call));
+    async { joined(task.await).await }
+}
+
 /// Runs work that waits on the disk or burns the processor.
 pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
-    match tokio::task::spawn_blocking(work).await {
-        Ok(value) => value,
-        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
-        // The runtime is shutting down, and is about to drop this task too.
-        Err(_) => std::future::pending().await,
-    }
+    joined(tokio::task::spawn_blocking(work).await).await
 }
 
 /// Runs work whose cost grows with `bytes`.
 pub async fn sized<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     if bytes < INLINE_BYTES { work() } else { blocking(work).await }
+}
+
+async fn joined<T>(outcome: Result<T, JoinError>) -> T {
+    match outcome {
+        Ok(value) => value,
+        Err(error) if error.is_panic() => std::panic::resume_unwind(error.into_panic()),
+        // The runtime is shutting down, and is about to drop this task too.
+        Err(_) => std::future::pending().await,
+    }
 }

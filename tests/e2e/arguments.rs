@@ -39,6 +39,8 @@ fn each_kind_of_body_and_credential_is_sent_as_described() {
         agent.ok(merged(&json!({ "method": "put", "url": server.url("/") }), more));
         assert_eq!((server.last().text().as_str(), server.last().header("content-type")), (body, content_type));
     }
+    agent.ok(json!({ "url": server.url("/"), "json": {}, "form": {} }));
+    assert_eq!((server.last().line().as_str(), server.last().text().as_str()), ("GET /", ""));
     agent.ok(json!({ "action": "delete", "url": server.url("/p?a=%7e"), "query": { "b": ["1", 2], "c": "&" }, "basic_auth": { "user": "u", "password": "p:q" } }));
     assert_eq!(
         (server.last().line().as_str(), server.last().header("authorization")),

@@ -162,3 +162,10 @@ fn a_pooled_connection_that_the_server_closes_costs_no_get() {
     (0..4).for_each(|_| assert_eq!(agent.get(server.url("/")).ok()["attempts"], 1));
     assert_eq!(server.connections(), 3);
 }
+
+#[test]
+fn layers_that_decode_to_nothing_for_ever_still_time_out() {
+    let (home, endless) = (Home::new(), gzip(&gzip(&gzip(b"").repeat(50_000)).repeat(2000)));
+    let reply = move || Reply::text(&*endless).header("content-encoding", "gzip, gzip, gzip");
+    assert_eq!(fetch(reply, &mut home.agent(), json!({ "timeout": 2000 })).ok()["aborted_reason"], "timeout");
+}

@@ -58,7 +58,7 @@ fn exit_codes_tell_failures_apart() {
         (&["get", &silent.url("/"), "-m", "0.1"], 28, ""),
         (&["get", &half.url("/")], 8, "half"),
         (&["get", "ftp://a.invalid/"], 2, ""),
-        (&["download", &missing.url("/"), "-o", "x"], 1, ""),
+        (&["download", &missing.url("/"), "-o", "x"], 22, ""),
     ];
     for (arguments, code, printed) in cases {
         let output = home.run(arguments);

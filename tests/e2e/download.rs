@@ -145,3 +145,16 @@ fn a_gibibyte_grows_the_daemon_by_under_32_mib() {
     assert_eq!(home.path("files/big").metadata().unwrap().len(), 1 << 30);
     assert!(home.peak_memory() - before < 32, "{before} to {} MiB", home.peak_memory());
 }
+
+#[test]
+fn a_resumed_range_that_ends_early_is_no_whole_file() {
+    let server = Server::new(|request| match request.number {
+        0 => Reply::text("abcd").header("etag", "\"v\"").stated_length(8).then_close(),
+        _ => Reply::status(206).header("content-range", "bytes 4-7/8").body("ef").stated_length(None).then_close(),
+    });
+    let home = Home::new();
+    home.agent()
+        .call(download(&server, "x", json!({ "retry": { "max": 1, "backoff_ms": 1 } })))
+        .fails("protocol", "stated length");
+    assert!(!home.path("files/x").exists());
+}

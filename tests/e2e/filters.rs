@@ -220,3 +220,27 @@ fn a_runaway_filter_is_stopped_while_another_agent_goes_on() {
     assert!(endless["error"] == "filter" || endless["body"] == "");
     assert_eq!((body(&mut other, plain.url("/"), json!({ "jq": ".[0]" })), home.pid()), ("1".into(), pid));
 }
+
+#[test]
+fn text_that_is_no_html_is_its_own_markdown() {
+    let (home, text) = (Home::new(), "<details>\n\n`Vec<String>`\n\n</details>");
+    assert_eq!(body(&mut home.agent(), serving("text/markdown", text).url("/"), json!({ "format": "markdown" })), text);
+}
+
+#[test]
+fn common_programs_answer_as_jq_does() {
+    let (home, server) =
+        (Home::new(), serving("application/json", r#"[{"Key":"a","Value":false,"n":"x"},{"name":"b","value":[2]}]"#));
+    let mut agent = home.agent();
+    let cases = [
+        ("from_entries", r#"{"a":false,"b":[2]}"#),
+        (r#"map(.n) + [1] | join(",")"#, r#""x,,1""#),
+        (r#"map(.n | ltrimstr("x") | rtrimstr("y"))"#, r#"["",null]"#),
+        ("[.[1].value | tostream]", "[[[0],2],[[0]]]"),
+        (".[0] | with_entries(select(.key == \"n\"))", r#"{"n":"x"}"#),
+    ];
+    for (program, expected) in cases {
+        assert_eq!(body(&mut agent, server.url("/"), json!({ "jq": program })), expected, "{program}");
+    }
+    agent.call(json!({ "url": server.url("/"), "jq": "[nan]" })).fails("filter", "JSON cannot hold");
+}

@@ -51,3 +51,10 @@ fn a_private_proxy_is_used_but_the_target_is_still_judged() {
     agent.get(local.url("/")).ok();
     assert_eq!((proxy.requests().len(), local.requests().len()), (1, 1));
 }
+
+#[test]
+fn an_empty_only_hosts_allows_nothing() {
+    let (home, server) = (Home::new(), Server::plain());
+    home.configure("[defaults]\nonly_hosts = []");
+    home.agent().get(server.url("/")).fails("blocked", "HTTP_ONLY_HOSTS");
+}

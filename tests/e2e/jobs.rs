@@ -41,7 +41,8 @@ fn a_waiting_job_outlives_its_shim_and_the_daemon_under_its_makers_settings() {
     );
     assert_eq!(reader.read(json!({ "id": id, "jq": ".done" })).ok()["body"], "true");
     home.kill_daemon();
-    assert_eq!((reader.read(json!({ "id": id })).ok(), server.requests().len()), (result, 2));
+    assert_eq!((reader.read(json!({ "id": id })).ok(), server.requests().len()), (result.clone(), 2));
+    assert_eq!(reader.read(json!({ "id": result["response_id"], "offset": 8 })).ok()["body"], "true}");
 }
 
 #[test]

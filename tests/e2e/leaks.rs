@@ -136,3 +136,11 @@ fn a_calls_own_secrets_are_not_stored_or_logged() {
     assert_eq!(home.json("history")[0]["url"], server.url("/hook/…/x"));
     assert!(!home.stored("state.db").contains(MARK) && !home.stored("daemon.log").contains(MARK));
 }
+
+#[test]
+fn a_secret_is_known_before_its_profile_is_used() {
+    let (home, server) = (Home::new(), Server::new(|_| Reply::text(format!("text-{MARK} file-{MARK} plain-value"))));
+    home.write("state/key", format!("file-{MARK}"));
+    home.configure(format!("[profile.a]\nbase_url = '{}'\nbearer = 'text-{MARK}'\nheaders = {{ x-a = {{ file = 'key' }}, x-b = 'plain-value' }}", server.url("/")));
+    assert_eq!(home.agent().get(server.url("/"))["body"], "[redacted] [redacted] plain-value");
+}

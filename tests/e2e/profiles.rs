@@ -194,3 +194,52 @@ fn a_person_logs_in_by_code_with_pkce_and_out_again() {
     get(&mut agent, "/").fails("login_required", "");
     assert!(!home.stored("state.db").contains("refresh-token-1"));
 }
+
+fn with_device_flow_at(server: &Server) -> Home {
+    let url = server.url("/");
+    configured(
+        server,
+        &format!(
+            "oauth2 = {{ flow = 'device', client_id = 'app', token_url = '{url}', device_authorization_url = '{url}' }}"
+        ),
+    )
+}
+
+#[test]
+fn a_device_login_outlasts_a_503_and_a_token_with_no_expiry_is_kept() {
+    let server = Server::new(|request| match request.number {
+        0 => Reply::json(
+            200,
+            json!({ "device_code": "d", "user_code": "U", "verification_uri": "https://a.example", "interval": 1 }),
+        ),
+        1 => Reply::status(503),
+        _ => Reply::json(200, json!({ "access_token": "lasting" })),
+    });
+    let home = with_device_flow_at(&server);
+    assert!(stdout(home.run(&["login", "api"])).contains("enter the code U"));
+    assert!(home.json("tokens")[0]["expires_in_s"].as_u64().unwrap() > 365 * 24 * 3600);
+}
+
+#[test]
+fn a_refresh_in_flight_does_not_undo_a_logout() {
+    let (release, released) = std::sync::mpsc::channel();
+    let released = parking_lot::Mutex::new(released);
+    let server = Server::new(move |request| {
+        if request.field("grant_type").is_some_and(|it| it == "refresh_token") {
+            released.lock().recv().unwrap();
+        }
+        Reply::json(
+            200,
+            json!({ "device_code": "d", "user_code": "U", "verification_uri": "u", "access_token": "a", "refresh_token": "r", "expires_in": 0 }),
+        )
+    });
+    let home = with_device_flow_at(&server);
+    stdout(home.run(&["login", "api"]));
+    let mut agent = home.agent();
+    let call = agent.begin_call(json!({ "profile": "api", "url": "/" }));
+    server.wait_for_requests(3);
+    stdout(home.run(&["logout", "api"]));
+    release.send(()).unwrap();
+    agent.finish(call);
+    assert_eq!(login_state(&mut agent), "logged_out");
+}

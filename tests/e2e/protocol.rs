@@ -140,3 +140,18 @@ fn progress_rises_across_retries_and_nothing_follows_a_cancel() {
     agent.close_input();
     assert_eq!(agent.receive(), None);
 }
+
+#[test]
+fn a_call_that_waits_its_turn_can_be_cancelled_before_it_is_sent() {
+    let (home, silent, plain) = (Home::new(), Server::silent(), Server::plain());
+    let mut agent = home.agent();
+    let running: Vec<_> =
+        (0..256).map(|_| agent.begin_call(json!({ "url": silent.url("/"), "timeout": 600_000 }))).collect();
+    let waiting = [(); 9].map(|()| agent.begin_call(json!({ "action": "post", "url": plain.url("/") })));
+    waiting.into_iter().for_each(|id| agent.cancel(id));
+    silent.wait_for_requests(256);
+    running.into_iter().for_each(|id| agent.cancel(id));
+    silent.wait_for_hang_ups(256);
+    agent.get(plain.url("/")).ok();
+    assert_eq!(plain.lines(), ["GET /"]);
+}

@@ -67,3 +67,13 @@ fn a_location_that_is_not_ascii_is_followed_byte_for_byte() {
     home.agent().get(server.url("/")).ok();
     assert_eq!(server.lines(), ["GET /", "GET /caf%C3%A9", "GET /caf%E9"]);
 }
+
+#[test]
+fn an_error_after_a_redirected_write_says_not_to_repeat_it() {
+    let (home, rude) = (Home::new(), Server::new(|_| Reply::nothing().then_close()));
+    let error = home
+        .agent()
+        .call(json!({ "action": "post", "url": redirector(rude.url("/")).url("/303") }))
+        .fails("protocol", "do not repeat it");
+    assert_eq!(error["redirects"], json!([rude.url("/")]));
+}

@@ -28,6 +28,7 @@ fn a_write_repeats_only_when_that_is_safe_or_asked_for() {
     let mut agent = home.agent();
     let cases = [
         (504, json!({}), 1),
+        (504, json!({ "headers": { "Idempotency-Key": "" } }), 1),
         (503, json!({}), 4),
         (504, json!({ "headers": { "Idempotency-Key": "k" } }), 4),
         (504, json!({ "retry": { "max": 1, "on_status": [504], "backoff_ms": 1 } }), 2),
@@ -92,5 +93,6 @@ fn a_pause_is_shared_with_other_agents_of_the_same_identity() {
     assert!(second.receive().unwrap()["params"]["message"].as_str().unwrap().contains("asked for a pause"));
     first.ok(json!({ "url": server.url("/other-account"), "bearer": "other", "retry": patient }));
     first.ok(json!({ "url": server.url("/impatient"), "bearer": "same", "retry": { "max_backoff_ms": 1 } }));
-    assert_eq!(server.lines(), ["GET /first", "GET /other-account", "GET /impatient"]);
+    first.ok(json!({ "url": server.url("/lifted"), "bearer": "same", "retry": patient }));
+    assert_eq!(server.lines(), ["GET /first", "GET /other-account", "GET /impatient", "GET /lifted"]);
 }

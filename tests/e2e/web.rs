@@ -142,6 +142,8 @@ fn static_files_need_no_key_and_stay_inside_their_folder() {
         ["/.env", "/%2eenv", "/../state/config.toml", "/%2e%2e/state/config.toml"].map(|path| browser.get(path).status),
         [404; 4]
     );
+    home.configure("[web]\nlisten = '127.0.0.1:0'\nstatic_dir = '..'");
+    assert_eq!(browser.get("/state/config.toml").status, 500);
     assert!(
         browser
             .get("/console/")

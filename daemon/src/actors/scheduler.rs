@@ -47,6 +47,14 @@ impl Scheduler {
         self.store.save_pause(key, until, evicted.map(|(key, _)| key));
     }
 
+    /// Ends a pause early, unless it has been renewed since it was `seen`.
+    pub fn lift(&mut self, key: String, seen: Millis) {
+        if self.paused_until(&key) == seen {
+            self.pauses.remove(&key);
+            self.store.save_pause(key, 0, None);
+        }
+    }
+
     pub fn paused_until(&self, key: &str) -> Millis {
         self.pauses.get(key).copied().unwrap_or(0)
     }

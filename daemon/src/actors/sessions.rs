@@ -114,7 +114,7 @@ impl Sessions {
 
     pub fn close(&mut self, scope: &Scope, id_or_name: &str) -> Option<Pending> {
         let id = self.find(scope, id_or_name).ok()?;
-        Some(self.remove(id))
+        Some(self.remove(id, true))
     }
 
     pub fn list(&mut self, scope: &Scope) -> Vec<Listed> {
@@ -161,16 +161,16 @@ impl Sessions {
     fn sweep(&mut self, keep: usize) {
         let expired: Vec<_> = self.sessions.values().filter(|it| it.is_expired()).map(|it| it.row.id.clone()).collect();
         for id in expired {
-            self.remove(id);
+            self.remove(id, false);
         }
         while let Some(oldest) = self.sessions.keys().next().filter(|_| self.sessions.len() > keep) {
-            self.remove(oldest.clone());
+            self.remove(oldest.clone(), false);
         }
     }
 
-    fn remove(&mut self, id: String) -> Pending {
+    fn remove(&mut self, id: String, erase: bool) -> Pending {
         self.sessions.remove(&id);
-        self.store.delete_session(id)
+        self.store.delete_session(id, erase)
     }
 }
 

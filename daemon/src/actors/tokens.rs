@@ -58,8 +58,6 @@ impl Wait {
 /// The sole right to do one exchange. Dropping it passes the right to the next waiter.
 pub struct Lease {
     pub slot: Slot,
-    /// The token that this one will replace.
-    pub previous: Option<Arc<Token>>,
     outcome: watch::Sender<Outcome>,
 }
 
@@ -71,6 +69,8 @@ pub struct Slot {
     bypass_cache: bool,
     /// The newest token of the grant that the caller named.
     pub refresh_token: Option<RefreshToken>,
+    /// The token that is there now.
+    pub previous: Option<Arc<Token>>,
 }
 
 impl Lease {
@@ -93,6 +93,10 @@ pub struct Listed {
 impl Token {
     pub fn expires_in_s(&self) -> i64 {
         (clock::millis(clock::until(self.expires_at)).saturating_add(500)) / 1000
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        self.access_token.expose_secret() == other.access_token.expose_secret()
     }
 
     fn is_fresh(&self) -> bool {
@@ -132,8 +136,7 @@ impl Tokens {
             let presented = presented.map(|token| token.fingerprint());
             let wants_newer =
                 presented != row.presented && presented == current.as_ref().map(RefreshToken::fingerprint);
-            let is_rejected =
-                rejected.is_some_and(|it| it.access_token.expose_secret() == row.token.access_token.expose_secret());
+            let is_rejected = rejected.is_some_and(|rejected| rejected.is(&row.token));
             if row.token.is_fresh() && !wants_newer && !is_rejected {
                 if (clock::now() - row.last_used).abs() > USE_SAVED_WITHIN {
                     row.last_used = clock::now();
@@ -155,7 +158,7 @@ impl Tokens {
         }
         let (outcome, waiters) = watch::channel(None);
         self.exchanges.insert(turn, waiters);
-        Answer::Lease(Lease { slot: Slot { key, profile, bypass_cache, refresh_token: current }, previous, outcome })
+        Answer::Lease(Lease { slot: Slot { key, profile, bypass_cache, refresh_token: current, previous }, outcome })
     }
 
     /// Keeps what a lease's exchange brought.
@@ -164,8 +167,12 @@ impl Tokens {
         if let Some((sent, next)) = slot.refresh_token.as_ref().zip(token.refresh_token.as_ref()) {
             self.grants.rotate(sent, next, &mut changes);
         }
+        let held = self.cache.get(&slot.key);
+        // A logout or a new login while the exchange ran has the last word.
+        let is_overtaken = slot.profile.is_some()
+            && slot.previous.is_some_and(|previous| held.is_none_or(|row| !row.token.is(&previous)));
         // Even a caller who bypasses the cache must not leave an older token there.
-        if !slot.bypass_cache || self.cache.contains_key(&slot.key) {
+        if !is_overtaken && (!slot.bypass_cache || held.is_some()) {
             let presented = slot.refresh_token.map(|token| token.fingerprint());
             self.insert(
                 TokenRow { key: slot.key, profile: slot.profile, presented, token, last_used: clock::now() },
@@ -177,7 +184,11 @@ impl Tokens {
 
     /// Keeps a person's login.
     pub fn log_in(&mut self, key: String, profile: String, token: Arc<Token>) -> Pending {
-        self.fill(Slot { key, profile: Some(profile), bypass_cache: false, refresh_token: None }, token)
+        self.fill(Slot { key, profile: Some(profile), bypass_cache: false, refresh_token: None, previous: None }, token)
+    }
+
+    pub fn of_profile(&self, name: &str) -> Option<Arc<Token>> {
+        self.cache.values().find(|row| row.profile.as_deref() == Some(name)).map(|row| Arc::clone(&row.token))
     }
 
     /// Whether the key has a token that works or can be refreshed.

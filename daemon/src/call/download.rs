@@ -18,7 +18,7 @@ pub struct Download {
 }
 
 impl Call<'_> {
-    pub async fn download(&mut self, download: Download) -> Result<Output> {
+    pub(super) async fn download(&mut self, download: Download) -> Result<Output> {
         let (fence, written) = (self.caller.download_fence()?, download.output_path.clone());
         let place = offload::blocking(move || fence.locate(&written)).await?;
         match place.folder.symlink_metadata(&place.rest) {
@@ -45,10 +45,11 @@ impl Call<'_> {
                 }
                 status => return Err(refused(status)),
             }
-            let total = response.body.length.map(|length| length.saturating_add(bytes));
+            let stated = content_range(&response).map(|(first, end, _)| end - first).or(response.body.length);
+            let total = stated.map(|length| length.saturating_add(bytes));
             self.exchange.fetch.context.progress.begin_body("downloading", bytes, total);
             let broken = loop {
-                if total.unwrap_or(bytes) > limit {
+                if total.unwrap_or(0).max(bytes) > limit {
                     return Err(Kind::TooLarge.because(format!(
                         "the file is over the limit of {limit} bytes; raise `max_body_bytes`, or the user can raise HTTP_DOWNLOAD_MAX"
                     )));
@@ -57,6 +58,9 @@ impl Call<'_> {
                     Ok(Some(chunk)) => {
                         bytes += chunk.len() as u64;
                         file.send(Step::Write(chunk)).await?;
+                    }
+                    Ok(None) if total.is_some_and(|total| total != bytes) => {
+                        break Some(Kind::Protocol.because("the range that came was not of its stated length"));
                     }
                     ended => break ended.err(),
                 }
@@ -95,16 +99,21 @@ fn strong_validator(response: &Response) -> Option<HeaderValue> {
 
 /// Whether a 206 holds exactly the rest of the same file.
 fn continues(response: &Response, from: u64, validator: &Option<HeaderValue>) -> bool {
-    let range = || {
-        let (first, rest) = response.header(header::CONTENT_RANGE)?.strip_prefix("bytes ")?.split_once('-')?;
-        let (last, total) = rest.split_once('/')?;
-        Some((first.parse::<u64>().ok()?, last.parse::<u64>().ok()?.checked_add(1)? == total.parse::<u64>().ok()?))
-    };
-    range() == Some((from, true)) && strong_validator(response).is_none_or(|now| Some(now) == *validator)
+    content_range(response).is_some_and(|(first, end, whole)| first == from && whole == Some(end))
+        && strong_validator(response).is_none_or(|now| Some(now) == *validator)
+}
+
+/// A 206's first byte, the one after its last, and the whole file's length.
+fn content_range(response: &Response) -> Option<(u64, u64, Option<u64>)> {
+    let range = response.header(header::CONTENT_RANGE).filter(|_| response.status == StatusCode::PARTIAL_CONTENT)?;
+    let (first, rest) = range.strip_prefix("bytes ")?.split_once('-')?;
+    let (last, whole) = rest.split_once('/')?;
+    Some((first.parse().ok()?, last.parse::<u64>().ok()?.checked_add(1)?, whole.parse().ok()))
+        .filter(|(first, end, _)| first < end)
 }
 
 fn refused(status: StatusCode) -> Error {
     let kind = if matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE) { Kind::NotFound } else { Kind::Protocol };
-    kind.because(format!("the server answered {status}, so nothing was saved; use action `get` to read its reply"))
+    kind.because(format!("the server answered {status}, so nothing was saved; a plain `get` shows its reply"))
         .with("status", status.as_u16())
 }

@@ -29,7 +29,12 @@ struct Shelf {
 
 impl Kept {
     pub fn keep(&self, view: Arc<View>) -> String {
-        let (id, mut shelf) = (ids::random::<16>("r_"), self.0.lock());
+        self.keep_as(ids::random::<16>("r_"), view)
+    }
+
+    pub fn keep_as(&self, id: String, view: Arc<View>) -> String {
+        let mut shelf = self.0.lock();
+        shelf.remove(&id);
         let views = shelf.documents.entry(Arc::as_ptr(&view.document).addr()).or_default();
         *views += 1;
         shelf.bytes += view.own_size() + if *views == 1 { view.document.data.as_bytes().len() } else { 0 };
@@ -43,7 +48,7 @@ impl Kept {
         let found = shelf.views.to_back(id).filter(|(_, expires_at)| clock::now() < *expires_at);
         found.map(|(view, _)| Arc::clone(view)).ok_or_else(|| {
             Kind::NotFound.because(
-                "no response has this id: they are kept for an hour, while there is room. Send the request again",
+                "no response has this id: they are kept for an hour, while there is room. A job's comes back if you read its job_id",
             )
         })
     }
@@ -51,16 +56,20 @@ impl Kept {
 
 impl Shelf {
     fn make_room(&mut self) {
-        while self.views.front().is_some_and(|(_, (_, expires_at))| {
-            self.bytes > MOST_BYTES || self.views.len() > MOST_VIEWS || *expires_at <= clock::now()
-        }) && let Some((_, (view, _))) = self.views.pop_front()
+        while let Some((oldest, (_, expires_at))) = self.views.front()
+            && (self.bytes > MOST_BYTES || self.views.len() > MOST_VIEWS || *expires_at <= clock::now())
         {
-            self.bytes -= view.own_size();
-            let document = Arc::as_ptr(&view.document).addr();
-            match self.documents.remove(&document) {
-                Some(views @ 2..) => drop(self.documents.insert(document, views - 1)),
-                _ => self.bytes -= view.document.data.as_bytes().len(),
-            }
+            self.remove(&oldest.clone());
+        }
+    }
+
+    fn remove(&mut self, id: &str) {
+        let Some((view, _)) = self.views.remove(id) else { return };
+        self.bytes -= view.own_size();
+        let document = Arc::as_ptr(&view.document).addr();
+        match self.documents.remove(&document) {
+            Some(views @ 2..) => drop(self.documents.insert(document, views - 1)),
+            _ => self.bytes -= view.document.data.as_bytes().len(),
         }
     }
 }

@@ -32,10 +32,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use shape::Workers;
 
-use crate::config::ConfigFile;
+use crate::config::{Config, ConfigFile};
 use crate::error::{Kind, Result};
 use crate::fetch::{self, Context, Fetch, Network, Request, Response, Timeout};
 use crate::profile::{Exchange, Profile, Profiles};
+use crate::redact::Redactor;
 use crate::store::Store;
 use crate::{clock, json};
 
@@ -89,6 +90,8 @@ pub struct Caller {
     pub services: Arc<Services>,
     pub context: Context,
     pub access: Arc<Access>,
+    /// What its settings were resolved against.
+    pub config: Arc<Config>,
     /// Where a person's relative paths start.
     pub folder: Arc<std::path::Path>,
 }
@@ -100,6 +103,12 @@ pub struct Plan {
     pub profile: Option<Arc<Profile>>,
 }
 
+impl Plan {
+    pub fn has_file(&self) -> bool {
+        matches!(self.content, Content::File(_) | Content::Multipart(_))
+    }
+}
+
 impl Caller {
     pub fn profile(&self, name: &str) -> Result<Arc<Profile>> {
         if !self.access.reaches_profile(name) {
@@ -107,6 +116,22 @@ impl Caller {
                 .because(format!("this key lacks the scope relay:{name}; make one with `http-mcp key create`")));
         }
         self.services.profiles.get(name)
+    }
+
+    pub async fn redactor(&self) -> Redactor {
+        self.services.profiles.redactor(&self.config, &self.services.network).await
+    }
+
+    pub async fn read(&self, plan: Box<Plan>, reading: Reading) -> Result<Output> {
+        let mut call = self.begin(*plan).await?;
+        let outcome = call.read(reading).await;
+        Ok(call.conclude(outcome))
+    }
+
+    pub async fn download(&self, plan: Box<Plan>, download: Download) -> Result<Output> {
+        let mut call = self.begin(*plan).await?;
+        let outcome = call.download(download).await;
+        Ok(call.conclude(outcome))
     }
 
     /// Readies a plan for sending.
@@ -117,8 +142,7 @@ impl Caller {
             request.timeout = Timeout::Stall(limit);
         }
         let method = request.method.clone();
-        let exchange =
-            Exchange::new(Fetch::new(self.context.clone(), request), profile, self.services.profiles.redactor());
+        let exchange = Exchange::new(Fetch::new(self.context.clone(), request), profile, self.redactor().await);
         Ok(Call { caller: self, exchange, method, started: Instant::now() })
     }
 }
@@ -165,6 +189,13 @@ impl Call<'_> {
     /// Adds how the request went, and takes the profiles' secrets out.
     pub fn conclude(&self, outcome: Result<Output>) -> Output {
         let Fetch { request, trail, context, .. } = &self.exchange.fetch;
+        // An error on a later hop must not read as if the write had failed.
+        let outcome = outcome.map_err(|error| match &self.method {
+            first if first.is_idempotent() || *first == request.method => error,
+            first => error
+                .and(format!("The {first} itself was answered, with a redirect: do not repeat it"))
+                .with("redirects", json::value(&trail.redirects)),
+        });
         let mut output = outcome.map_or_else(Output::from, |mut output| {
             output.set("duration_ms", clock::millis(self.started.elapsed()));
             output.set("attempts", trail.retries + 1);

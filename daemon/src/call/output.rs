@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::shape::SavedView;
 use crate::error::{Error, Kind};
 use crate::redact::Redactor;
 use crate::{json, offload};
@@ -14,6 +15,8 @@ pub struct Output {
     pub fields: Map<String, Value>,
     pub image: Option<Image>,
     pub failed: bool,
+    /// Only in a job's stored result.
+    pub view: Option<Box<SavedView>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -36,6 +39,10 @@ impl Output {
     /// The error's kind, if it is one.
     pub fn error(&self) -> Option<&str> {
         self.fields.get("error").and_then(Value::as_str)
+    }
+
+    pub fn response_id(&self) -> Option<&str> {
+        self.fields.get("response_id").and_then(Value::as_str)
     }
 
     /// The body is left alone: it was redacted before it was filtered or cut.

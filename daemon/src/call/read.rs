@@ -30,6 +30,12 @@ pub struct Reading {
     pub keep: bool,
 }
 
+impl Reading {
+    pub fn may_be_large(&self) -> bool {
+        self.max_body.map_or(self.filters.any(), |limit| limit > DEFAULT_LIMIT)
+    }
+}
+
 /// A response that has been read.
 pub(super) struct Page {
     pub response: Response,
@@ -43,7 +49,7 @@ pub(super) fn is_error(status: StatusCode) -> bool {
 }
 
 impl Call<'_> {
-    pub async fn read(&mut self, mut reading: Reading) -> Result<Output> {
+    pub(super) async fn read(&mut self, mut reading: Reading) -> Result<Output> {
         let mut page = self.receive(&reading, 0).await?;
         let mut fields = self.describe(&page.response, reading.response_headers.as_deref());
         let failed = is_error(page.response.status);
@@ -60,7 +66,7 @@ impl Call<'_> {
         }
         fields.insert("content_length".into(), page.length.into());
 
-        let mut output = Output { fields, failed, image: None };
+        let mut output = Output { fields, failed, ..Output::default() };
         let window = Window {
             offset: 0,
             max_chars: reading.max_chars,

@@ -130,6 +130,8 @@ impl TryFrom<toml::Table> for Defaults {
         fn as_text(value: &toml::Value) -> String {
             match value {
                 toml::Value::String(text) => text.clone(),
+                // `only_hosts = []` allows none; as empty text it would be unset, and allow all.
+                toml::Value::Array(items) if items.is_empty() => ",".into(),
                 toml::Value::Array(items) => items.iter().map(as_text).collect::<Vec<_>>().join(","),
                 other => other.to_string(),
             }

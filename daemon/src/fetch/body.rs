@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
 use bytes::Bytes;
+use futures_util::FutureExt;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use http::{HeaderMap, header};
 use tokio::io::{AsyncBufReadExt, AsyncRead};
@@ -26,7 +27,6 @@ pub struct Body {
     chunks: parking_lot::Mutex<Chunks>,
     /// How many bytes it will yield, if that is known.
     pub length: Option<u64>,
-    is_decoded: bool,
     timeout: Timeout,
     started: Instant,
     progress: Arc<Progress>,
@@ -55,15 +55,11 @@ impl Body {
         progress.begin_body("receiving", 0, length);
         let raw = response.bytes_stream().map_err(io::Error::other).boxed();
         let chunks = codings.iter().rev().take(MOST_CODINGS).fold(raw, |chunks, coding| decoded(chunks, *coding));
-        Self { chunks: chunks.into(), length, is_decoded: !codings.is_empty(), timeout, started, progress }
+        Self { chunks: chunks.into(), length, timeout, started, progress }
     }
 
     /// The next bytes, or `None` at the end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
-        if self.is_decoded {
-            // A small input can decode to a great deal without ever waiting on the network.
-            tokio::task::yield_now().await;
-        }
         let next = self.chunks.get_mut().try_next();
         let next = match self.timeout {
             // `timeout_at` alone would never stop a server that always has more ready.
@@ -130,5 +126,6 @@ fn decoded(chunks: Chunks, coding: Coding) -> Chunks {
         };
         io::Result::Ok(ReaderStream::with_capacity(decoder, DECODED_CHUNK))
     };
-    stream::once(decoder).try_flatten().boxed()
+    // A few bytes can decode to a great deal, or to a great deal of nothing, without ever waiting on the network.
+    stream::once(decoder).try_flatten().then(|chunk| tokio::task::yield_now().map(|()| chunk)).boxed()
 }

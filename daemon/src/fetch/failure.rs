@@ -26,12 +26,6 @@ impl From<Error> for Failure {
 
 const LOST: &str = "the connection was lost";
 
-impl Failure {
-    pub fn is_lost_connection(&self) -> bool {
-        self.error.message.starts_with(LOST)
-    }
-}
-
 pub(super) fn timed_out(timeout: Timeout) -> Error {
     let what = if matches!(timeout, Timeout::Whole(_)) { "no whole answer came within" } else { "nothing moved for" };
     Kind::Timeout

@@ -107,13 +107,22 @@ pub struct Fetch {
     pub trail: Trail,
     /// Whether the shared pause has been waited out for this hop.
     rested: bool,
+    /// When the shared pause that this attempt was sent in spite of was to end.
+    pause_seen: Option<Millis>,
     is_first_hop: bool,
 }
 
 impl Fetch {
     pub fn new(context: Context, request: Request) -> Self {
         let retries = context.journal.as_ref().map_or(0, |journal| journal.earlier_attempts());
-        Self { context, request, trail: Trail { retries, ..Trail::default() }, rested: retries > 0, is_first_hop: true }
+        Self {
+            context,
+            request,
+            trail: Trail { retries, ..Trail::default() },
+            rested: retries > 0,
+            pause_seen: None,
+            is_first_hop: true,
+        }
     }
 
     /// Follows redirects and retries until there is a final response, whose body is yet unread.

@@ -21,7 +21,7 @@ use crate::guard::{self, AddressRule, Refusal};
 const MOST_POOLS: usize = 64;
 const IDLE_PER_HOST: usize = 256;
 const IDLE_FOR: Duration = Duration::from_secs(90);
-const MOST_RESPONSE_HEADERS: usize = 1000;
+const MOST_RESPONSE_HEADERS: usize = 500;
 
 /// Everything that decides whether a connection may be shared.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -30,6 +30,8 @@ pub struct Route {
     proxy: Option<ProxyServer>,
     /// `None` where nothing speaks TLS, so that plain HTTP never loads the roots.
     trust: Option<Trust>,
+    /// A connection is driven by the runtime that dialled it.
+    runtime: tokio::runtime::Id,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -64,7 +66,12 @@ impl Route {
             }
         }
         let uses_tls = url.scheme() == "https" || proxy.as_ref().is_some_and(|proxy| proxy.url.starts_with("https"));
-        Ok(Self { rule, proxy, trust: uses_tls.then(|| Trust::of(request, settings)) })
+        Ok(Self {
+            rule,
+            proxy,
+            trust: uses_tls.then(|| Trust::of(request, settings)),
+            runtime: tokio::runtime::Handle::current().id(),
+        })
     }
 
     pub fn is_direct(&self) -> bool {

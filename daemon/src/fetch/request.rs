@@ -5,9 +5,10 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
-use super::{Credentials, Payload, Retry};
+use super::{Credentials, Payload, Retry, is_secret_name};
 use crate::error::{Result, invalid};
 
+const IDEMPOTENCY_KEY: &str = "idempotency-key";
 /// The `http` crate's limit on a request's target.
 const LONGEST_URL: usize = 65_000;
 
@@ -69,7 +70,15 @@ impl Request {
 
     /// Whether sending it twice does no more than sending it once.
     pub fn is_idempotent(&self) -> bool {
-        self.method.is_idempotent() || self.headers.contains_key("idempotency-key")
+        self.method.is_idempotent() || self.headers.get(IDEMPOTENCY_KEY).is_some_and(|key| !key.is_empty())
+    }
+
+    /// The values of the caller's headers that look like credentials.
+    pub fn secret_headers(&self) -> impl Iterator<Item = &HeaderValue> {
+        self.headers
+            .iter()
+            .filter(|(name, _)| *name != IDEMPOTENCY_KEY && is_secret_name(name.as_str()))
+            .map(|(_, value)| value)
     }
 }
 

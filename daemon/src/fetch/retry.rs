@@ -2,10 +2,10 @@
 
 use std::time::{Duration, SystemTime};
 
-use http::header;
+use http::{HeaderValue, header};
 
 use super::failure::Failure;
-use super::{Fetch, Response, is_secret_name};
+use super::{Fetch, Response};
 use crate::error::{Error, Kind, Result};
 use crate::{clock, ids, json};
 
@@ -68,6 +68,11 @@ impl Fetch {
             let (key, until) = (self.pause_key(), clock::after(asked.min(LONGEST_PAUSE)));
             self.actors().scheduler.ask(move |scheduler| scheduler.pause(key, until)).await?;
         }
+        // The server is serving again, before the time that it named.
+        if let Some(seen) = self.pause_seen.take().filter(|_| response.status.is_success()) {
+            let key = self.pause_key();
+            self.actors().scheduler.ask(move |scheduler| scheduler.lift(key, seen)).await?;
+        }
         let retry =
             self.retry_left().filter(|retry| is_covered && asked.is_none_or(|asked| asked <= retry.max_backoff));
         let wait = retry.map(|retry| retry.backoff_after(self.trail.retries).max(asked.unwrap_or_default()));
@@ -101,10 +106,11 @@ impl Fetch {
         Ok(!pause.is_zero())
     }
 
-    async fn shared_pause(&self) -> Result<Duration> {
+    async fn shared_pause(&mut self) -> Result<Duration> {
         let Some(retry) = &self.request.retry else { return Ok(Duration::ZERO) };
         let key = self.pause_key();
         let until = self.actors().scheduler.ask(move |scheduler| scheduler.paused_until(&key)).await?;
+        self.pause_seen = Some(until).filter(|until| *until > clock::now());
         Ok(clock::until(until).min(retry.max_backoff))
     }
 
@@ -113,9 +119,7 @@ impl Fetch {
         let request = &self.request;
         let origin = request.url.origin().ascii_serialization();
         let profile = request.credentials.as_ref().map_or("", |credentials| &credentials.reach.profile);
-        let secrets =
-            request.headers.iter().filter(|(name, _)| *name != "idempotency-key" && is_secret_name(name.as_str()));
-        let mut secrets: Vec<_> = secrets.map(|(_, value)| value.as_bytes()).collect();
+        let mut secrets: Vec<_> = request.secret_headers().map(HeaderValue::as_bytes).collect();
         secrets.sort_unstable();
         ids::fingerprint(
             [&origin, profile, request.session.as_deref().unwrap_or("")].map(str::as_bytes).into_iter().chain(secrets),

@@ -13,9 +13,6 @@ use super::pools::{self, Route};
 use super::{Body, Fetch, Response, Timeout};
 use crate::error::{Error, Kind};
 
-/// A pool may hold several connections that the server has closed.
-const MOST_STALE_CONNECTIONS: usize = 3;
-
 impl Fetch {
     pub(super) async fn attempt(&self, cookies: Option<HeaderValue>) -> Result<Response, Failure> {
         let Self { context, request, .. } = self;
@@ -30,15 +27,14 @@ impl Fetch {
         }
 
         let started = Instant::now();
-        let mut stale = 0;
+        // A pool may hold several closed connections, but only a read is worth more than one further try.
+        let mut spare_tries = if request.method.is_safe() { 3 } else { usize::from(request.is_idempotent()) };
         let mut response = loop {
             let (url, headers) = self.on_the_wire(cookies.clone());
             match pools::noting_dials(self.exchange(&client, url, headers, started)).await {
                 // The server closed a pooled connection just as we reused it.
-                (Err(failure), false)
-                    if failure.is_lost_connection() && request.is_idempotent() && stale < MOST_STALE_CONNECTIONS =>
-                {
-                    stale += 1;
+                (Err(failure), false) if failure.error.kind == Kind::Protocol && spare_tries > 0 => {
+                    spare_tries -= 1;
                 }
                 (outcome, _) => break outcome?,
             }

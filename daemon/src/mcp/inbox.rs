@@ -1,6 +1,6 @@
 //! What comes from a shim.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::{Bytes, BytesMut};
 use futures_util::stream::{self, BoxStream, StreamExt};
@@ -17,9 +17,12 @@ use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
 use crate::{json, offload};
 
-/// A call holds its place until its reply is written. So a host that stops reading stops being
-/// read, and the memory that it holds is bounded.
-pub const MOST_IN_FLIGHT: u32 = 256;
+/// A request holds its places until its reply is written, so a host that stops reading holds
+/// bounded memory. Past this many, its lines are no longer read.
+pub const PLACES: u32 = 4096;
+const BYTES_PER_PLACE: usize = 64 << 10;
+/// The others wait, and can be cancelled while they do.
+const MOST_RUNNING: usize = 256;
 
 pub type Frames = FramedRead<ReadHalf<Stream>, LengthDelimitedCodec>;
 
@@ -27,7 +30,21 @@ pub type Frames = FramedRead<ReadHalf<Stream>, LengthDelimitedCodec>;
 pub struct Open {
     /// As the shim spells it.
     pub id: String,
-    pub place: OwnedSemaphorePermit,
+    pub turn: Turn,
+    _places: OwnedSemaphorePermit,
+}
+
+/// A call's right to run. Once taken, it lasts until the reply is written.
+#[derive(Clone)]
+pub struct Turn {
+    running: Arc<Semaphore>,
+    taken: Arc<OnceLock<OwnedSemaphorePermit>>,
+}
+
+impl Turn {
+    pub async fn take(&self) {
+        let _ = Arc::clone(&self.running).acquire_owned().await.map(|permit| self.taken.set(permit));
+    }
 }
 
 /// A line, with its place if it is a request.
@@ -35,26 +52,33 @@ pub type Incoming = (Option<Open>, serde_json::Result<ClientJsonRpcMessage>);
 
 /// The shim's lines. They end when it leaves or, once it has said goodbye, when all are answered.
 pub fn read(first: BytesMut, frames: Frames) -> BoxStream<'static, Incoming> {
-    let places = Arc::new(Semaphore::new(MOST_IN_FLIGHT as usize));
-    let next = async |(mut frames, places): (BoxStream<'static, std::io::Result<BytesMut>>, Arc<Semaphore>)| {
+    let limits = [PLACES as usize, MOST_RUNNING].map(|count| Arc::new(Semaphore::new(count)));
+    let next = async |(mut frames, [places, running]): (
+        BoxStream<'static, std::io::Result<BytesMut>>,
+        [Arc<Semaphore>; 2],
+    )| {
         let frame: Bytes = frames.next().await?.ok()?.freeze();
         let (id, line) = match frame::decode(&frame).ok()? {
             ToDaemon::Line { id, line } => (id.map(str::to_owned), frame.slice_ref(line)),
             ToDaemon::Hello(_) | ToDaemon::Command(_) => return None,
             ToDaemon::Goodbye => {
                 tokio::select! {
-                    _ = places.acquire_many(MOST_IN_FLIGHT) => return None,
+                    _ = places.acquire_many(PLACES) => return None,
                     _ = frames.next() => return None,
                 }
             }
         };
         let open = match id {
-            Some(id) => Some(Open { id, place: Arc::clone(&places).acquire_owned().await.ok()? }),
+            Some(id) => {
+                let _places =
+                    Arc::clone(&places).acquire_many_owned(1 + (line.len() / BYTES_PER_PLACE) as u32).await.ok()?;
+                Some(Open { id, turn: Turn { running: Arc::clone(&running), taken: Arc::default() }, _places })
+            }
             None => None,
         };
-        Some(((open, offload::sized(line.len(), move || parse(&line)).await), (frames, places)))
+        Some(((open, offload::sized(line.len(), move || parse(&line)).await), (frames, [places, running])))
     };
-    stream::unfold((stream::iter([Ok(first)]).chain(frames).boxed(), places), next).fuse().boxed()
+    stream::unfold((stream::iter([Ok(first)]).chain(frames).boxed(), limits), next).fuse().boxed()
 }
 
 /// rmcp finds a message's type by trying each in turn, which costs more than a small request does.

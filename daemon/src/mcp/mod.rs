@@ -37,6 +37,38 @@ pub struct WebCaller {
 }
 
 impl Handler {
+    async fn call(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = TOOLS.iter().find(|tool| tool.name == request.name);
+        let tool =
+            tool.ok_or_else(|| ErrorData::invalid_params("there is no such tool; use `http` or `http_read`", None))?;
+        let (client, agent) =
+            self.caller(&context).ok_or_else(|| ErrorData::invalid_request("the request has no key", None))?;
+        let progress = Arc::<Progress>::default();
+        let arguments = request.arguments.unwrap_or_default();
+        let call = async {
+            if let Some(turn) = context.extensions.get::<inbox::Turn>() {
+                turn.take().await;
+            }
+            self.toolbox
+                .call(Invocation { tool, arguments, client: &client, agent, progress: Arc::clone(&progress) })
+                .await
+        };
+        // Cancelling is dropping the call, which closes its connection and removes its partial file.
+        let mut output = tokio::select! {
+            biased;
+            () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
+            output = call => output,
+            never = progress::report(&context, &progress) => match never {},
+        };
+        let mut content = vec![ContentBlock::text(output.take_text().await)];
+        content.extend(output.image.map(|image| ContentBlock::image(image.base64, image.media_type)));
+        Ok(if output.failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
+    }
+
     fn caller(&self, context: &RequestContext<RoleServer>) -> Option<(Arc<Client>, Arc<str>)> {
         if let Some(client) = &self.client {
             let host = context
@@ -67,35 +99,12 @@ impl ServerHandler for Handler {
         Ok(ListToolsResult::with_all_items(TOOLS.iter().map(describe).collect()))
     }
 
-    async fn call_tool(
+    /// On the heap, so that rmcp moves a pointer about rather than the call's whole state.
+    fn call_tool(
         &self,
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
-    ) -> Result<CallToolResponse, ErrorData> {
-        let tool = TOOLS.iter().find(|tool| tool.name == request.name);
-        let tool =
-            tool.ok_or_else(|| ErrorData::invalid_params("there is no such tool; use `http` or `http_read`", None))?;
-        let (client, agent) =
-            self.caller(&context).ok_or_else(|| ErrorData::invalid_request("the request has no key", None))?;
-        let progress = Arc::<Progress>::default();
-        let arguments = request.arguments.unwrap_or_default();
-        // On the heap, so that rmcp moves a pointer about rather than the call's whole state.
-        let call = Box::pin(self.toolbox.call(Invocation {
-            tool,
-            arguments,
-            client: &client,
-            agent,
-            progress: Arc::clone(&progress),
-        }));
-        // Cancelling is dropping the call, which closes its connection and removes its partial file.
-        let mut output = tokio::select! {
-            biased;
-            () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
-            output = call => output,
-            never = progress::report(&context, &progress) => match never {},
-        };
-        let mut content = vec![ContentBlock::text(output.take_text().await)];
-        content.extend(output.image.map(|image| ContentBlock::image(image.base64, image.media_type)));
-        Ok(if output.failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
+    ) -> impl Future<Output = Result<CallToolResponse, ErrorData>> {
+        Box::pin(self.call(request, context))
     }
 }

@@ -30,7 +30,7 @@ pub enum Outgoing {
 /// Writes whatever is waiting in one go.
 pub async fn write(mut queue: mpsc::Receiver<Outgoing>, mut socket: SendHalf, gone: CancellationToken) {
     let _gone = gone.drop_guard();
-    let (mut batch, mut places) = (Vec::new(), Vec::new());
+    let (mut batch, mut written) = (Vec::new(), Vec::new());
     while let Some(outgoing) = queue.recv().await {
         let reply = match outgoing {
             Outgoing::Reply(open, message) => Some((open, reply_line(message).await)),
@@ -49,7 +49,7 @@ pub async fn write(mut queue: mpsc::Receiver<Outgoing>, mut socket: SendHalf, go
         };
         if let Some((open, line)) = reply {
             frame::append(&FromDaemon::Reply { id: &open.id, line: line.as_bytes() }, &mut batch);
-            places.push(open.place);
+            written.push(open);
         }
         if queue.is_empty() || batch.len() >= BATCH_BYTES {
             if socket.write_all(&batch).await.is_err() {
@@ -57,7 +57,7 @@ pub async fn write(mut queue: mpsc::Receiver<Outgoing>, mut socket: SendHalf, go
             }
             batch.clear();
             batch.shrink_to(2 * BATCH_BYTES);
-            places.clear();
+            written.clear();
         }
     }
 }

@@ -6,8 +6,8 @@ use std::convert::Infallible;
 use bytes::BytesMut;
 use futures_util::stream::{BoxStream, StreamExt};
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, GetMeta, JsonRpcMessage, ProgressToken, RequestId, ServerJsonRpcMessage,
-    ServerNotification,
+    ClientJsonRpcMessage, ClientNotification, GetExtensions, GetMeta, JsonRpcMessage, ProgressToken, RequestId,
+    ServerJsonRpcMessage, ServerNotification,
 };
 use rmcp::transport::Transport;
 use rmcp::{ErrorData, RoleServer, ServiceExt};
@@ -15,12 +15,12 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Handler;
-use super::inbox::{self, Frames, Incoming, MOST_IN_FLIGHT, Open};
+use super::inbox::{self, Frames, Incoming, Open, PLACES};
 use super::outbox::{self, Outgoing, SendHalf};
 use crate::json;
 
 /// There is always room for every reply and one farewell. Progress is dropped when the rest is full.
-const RESERVED: usize = MOST_IN_FLIGHT as usize + 1;
+const RESERVED: usize = PLACES as usize + 1;
 const MOST_NOTICES: usize = 64;
 
 /// Serves one shim, from its `first` frame until it leaves. `retiring` asks it to say goodbye.
@@ -64,7 +64,8 @@ impl Socket {
     /// `None` for a line that rmcp is not to see.
     fn admit(&mut self, incoming: Incoming) -> Option<ClientJsonRpcMessage> {
         let (open, problem) = match incoming {
-            (Some(open), Ok(JsonRpcMessage::Request(request))) if !self.open.contains_key(&request.id) => {
+            (Some(open), Ok(JsonRpcMessage::Request(mut request))) if !self.open.contains_key(&request.id) => {
+                request.request.extensions_mut().insert(open.turn.clone());
                 self.open.insert(request.id.clone(), (open, request.request.get_meta().get_progress_token()));
                 return Some(JsonRpcMessage::Request(request));
             }

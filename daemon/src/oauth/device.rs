@@ -9,7 +9,7 @@ use serde::Serialize;
 use tokio::time::Instant;
 
 use super::{Client, refusal_code};
-use crate::error::Result;
+use crate::error::{Error, Kind, Result};
 use crate::fetch::Context;
 use crate::ids;
 
@@ -53,6 +53,8 @@ pub struct Poll {
     pub device_code: SecretString,
     pub interval: Duration,
     pub patience: Duration,
+    /// For when nobody is there to call again after a timeout or a 503.
+    pub outlasts_faults: bool,
 }
 
 /// How fast each device code may be polled, remembered from one call to the next.
@@ -88,6 +90,9 @@ impl Pace {
             match outcome.as_ref().err().and_then(refusal_code) {
                 Some("authorization_pending") => {}
                 Some("slow_down") => gait.slowed_by += SLOW_DOWN,
+                None if poll.outlasts_faults && outcome.as_ref().is_err_and(is_passing) => {
+                    gait.slowed_by += poll.interval
+                }
                 _ => {
                     self.0.lock().insert(key, Gait { last_poll: None, ..gait });
                     return outcome.map(Some);
@@ -98,4 +103,10 @@ impl Pace {
         }
         Ok(None)
     }
+}
+
+fn is_passing(error: &Error) -> bool {
+    let status = error.details.get("oauth_error").and_then(|refusal| refusal["status"].as_u64());
+    matches!(error.kind, Kind::Dns | Kind::Connect | Kind::Timeout | Kind::Protocol | Kind::OutcomeUnknown)
+        || matches!(status, Some(429 | 500..))
 }

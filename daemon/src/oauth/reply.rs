@@ -11,7 +11,6 @@ use crate::error::{Error, Kind, Result, excerpt};
 use crate::redact::Redactor;
 use crate::store::Token;
 
-const DEFAULT_LIFETIME_S: i64 = 3600;
 const LONGEST_FIELD: usize = 64 << 10;
 
 pub struct Reply {
@@ -59,8 +58,8 @@ impl Reply {
         self.text(name).filter(|_| self.status.is_success()).ok_or_else(|| self.refusal(name))
     }
 
-    pub fn token(&self) -> Result<Token> {
-        let lifetime = self.seconds("expires_in").unwrap_or(DEFAULT_LIFETIME_S);
+    pub fn token(&self, default_lifetime_s: i64) -> Result<Token> {
+        let lifetime = self.seconds("expires_in").unwrap_or(default_lifetime_s);
         Ok(Token {
             access_token: self.require("access_token")?.into(),
             token_type: self.text("token_type").unwrap_or_else(|| "Bearer".into()),

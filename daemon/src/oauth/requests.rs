@@ -1,7 +1,6 @@
 //! A client of one provider, and the requests that it makes.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::convert::Infallible;
 
 use http::header;
@@ -24,6 +23,7 @@ use crate::ids;
 use crate::redact::Secret;
 use crate::store::Token;
 
+const HOUR_S: i64 = 3600;
 const RESERVED: [&str; 7] =
     ["grant_type", "client_id", "client_secret", "refresh_token", "device_code", "code", "code_verifier"];
 
@@ -36,7 +36,10 @@ pub struct Client {
     pub auth_method: Option<AuthMethod>,
     pub scope: Option<String>,
     pub audience: Option<String>,
-    pub extra_params: BTreeMap<String, String>,
+    /// Sorted by name.
+    pub extra_params: Vec<(String, String)>,
+    /// Whether only a person can get another token.
+    pub is_personal: bool,
 }
 
 /// What is traded for a token.
@@ -81,11 +84,15 @@ impl Client {
             }
             Grant::Code { code, verifier, redirect } => {
                 let client = client.set_redirect_uri(RedirectUrl::from_url(redirect.clone()));
-                let request = client.exchange_code(AuthorizationCode::new(exposed(code)));
+                let request = with_extras!(self, client.exchange_code(AuthorizationCode::new(exposed(code))));
                 drop(request.set_pkce_verifier(PkceCodeVerifier::new(exposed(verifier))).request(&outbox));
             }
         }
-        let mut token = self.send(context, outbox, grant.secret()).await?.token()?;
+        let reply = self.send(context, outbox, grant.secret()).await?;
+        // Guessing an hour for a login that cannot be refreshed would have its person log in hourly.
+        let is_lasting =
+            self.is_personal && reply.text("refresh_token").is_none() && !matches!(grant, Grant::Refresh(_));
+        let mut token = reply.token(if is_lasting { 10 * 365 * 24 * HOUR_S } else { HOUR_S })?;
         if let (Grant::Refresh(sent), None) = (grant, &token.refresh_token) {
             token.refresh_token = Some(sent.clone());
         }
@@ -109,7 +116,7 @@ impl Client {
         let mut request = with_extras!(self, client.authorize_url(CsrfToken::new_random)).add_scopes(self.scopes());
         // OpenID Connect §11 grants a refresh token only after consent has been asked for.
         let wants_refresh = self.scope.iter().flat_map(|scope| scope.split(' ')).any(|scope| scope == "offline_access");
-        if wants_refresh && !self.extra_params.contains_key("prompt") {
+        if wants_refresh && !self.has_extra("prompt") {
             request = request.add_extra_param("prompt", "consent");
         }
         let (url, state) = request.set_pkce_challenge(challenge).url();
@@ -141,15 +148,21 @@ impl Client {
         }
     }
 
+    fn has_extra(&self, wanted: &str) -> bool {
+        self.extra_params.iter().any(|(name, _)| name == wanted)
+    }
+
     fn scopes(&self) -> Option<Scope> {
-        self.scope.clone().filter(|_| !self.extra_params.contains_key("scope")).map(Scope::new)
+        self.scope.clone().filter(|_| !self.has_extra("scope")).map(Scope::new)
     }
 
     fn extras(&self) -> Result<impl Iterator<Item = (&str, &str)>> {
-        if let Some(name) = self.extra_params.keys().find(|name| RESERVED.contains(&name.to_lowercase().as_str())) {
+        if let Some(name) =
+            self.extra_params.iter().map(|(name, _)| name).find(|name| RESERVED.contains(&name.to_lowercase().as_str()))
+        {
             return Err(invalid(format!("`extra_params` cannot override `{name}`; remove it there")));
         }
-        let audience = self.audience.as_deref().filter(|_| !self.extra_params.contains_key("audience"));
+        let audience = self.audience.as_deref().filter(|_| !self.has_extra("audience"));
         let extras = self.extra_params.iter().map(|(name, value)| (name.as_str(), value.as_str()));
         Ok(audience.map(|audience| ("audience", audience)).into_iter().chain(extras))
     }

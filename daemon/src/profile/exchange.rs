@@ -61,9 +61,7 @@ impl Exchange {
             let bearer = profile.header_value("oauth2", &format!("Bearer {}", token.access_token.expose_secret()))?;
             credentials.headers.insert(header::AUTHORIZATION, bearer);
         }
-        let token_secrets = token.iter().flat_map(|token| token.refresh_token.iter().chain([&token.access_token]));
-        self.redactor
-            .add(profile.remember(loaded.hidden.iter().chain(token_secrets).map(|secret| secret.expose_secret())));
+        self.redactor.add(profile.remember(&loaded.hidden, token.as_deref()));
         self.used = Some((loaded, token));
         Ok(credentials)
     }

@@ -27,7 +27,7 @@ pub(super) struct Login {
     device: Mutex<Option<DeviceLogin>>,
     /// Held while a device login is started, so that agents share one code.
     starting: tokio::sync::Mutex<()>,
-    /// Whether the provider has turned the stored refresh token down.
+    /// Whether the stored login has stopped working.
     refused: AtomicBool,
 }
 
@@ -72,7 +72,7 @@ impl Profile {
             ..TokenRequest::default()
         };
         let renew = |lease: &crate::actors::Lease| {
-            Box::pin(Arc::clone(self).renew(context.clone(), Arc::clone(loaded), lease.previous.clone()))
+            Box::pin(Arc::clone(self).renew(context.clone(), Arc::clone(loaded), lease.slot.previous.clone()))
         };
         oauth::obtain(context, request, renew).await.map(Some)
     }
@@ -94,11 +94,11 @@ impl Profile {
                 bare(self.client(&context, &loaded).await?).exchange(&context, &Grant::Refresh(refresh_token)).await;
             let is_dead =
                 matches!(outcome.as_ref().err().and_then(refusal_code), Some("invalid_grant" | "bad_refresh_token"));
-            login.refused.store(is_dead, Ordering::Relaxed);
             if !is_dead {
-                return outcome;
+                return outcome.inspect(|_| login.refused.store(false, Ordering::Relaxed));
             }
         }
+        login.refused.store(true, Ordering::Relaxed);
         let name = self.name();
         if config.flow == Flow::AuthorizationCode {
             return Err(Kind::LoginRequired
@@ -129,7 +129,7 @@ impl Profile {
                 return outcome.await;
             }
         };
-        self.redeem(context, client, grant).await
+        self.redeem(context, if config.flow == Flow::ClientCredentials { client } else { bare(client) }, grant).await
     }
 
     /// Says whether there was a login to forget.
@@ -170,7 +170,7 @@ impl Profile {
         let (profile, context, poll) = (
             Arc::clone(self),
             context.clone(),
-            Poll { device_code: code.device_code.as_str().into(), interval, patience },
+            Poll { device_code: code.device_code.as_str().into(), interval, patience, outlasts_faults: true },
         );
         let task = tokio::spawn(async move {
             let ask = || profile.redeem(&context, bare(client.clone()), Grant::Device(poll.device_code.clone()));
@@ -203,7 +203,8 @@ impl Profile {
             auth_method: config.auth_method,
             scope: config.scope.clone(),
             audience: config.audience.clone(),
-            extra_params: config.extra_params.clone(),
+            extra_params: config.extra_params.clone().into_iter().collect(),
+            is_personal: config.flow != Flow::ClientCredentials,
         })
     }
 
@@ -224,8 +225,10 @@ impl Profile {
 }
 
 /// For the requests that follow a person's consent, which already fixed the scope and the rest.
-fn bare(client: Client) -> Client {
-    Client { scope: None, audience: None, extra_params: Default::default(), ..client }
+/// RFC 8707 wants `resource` in each.
+fn bare(mut client: Client) -> Client {
+    client.extra_params.retain(|(name, _)| name == "resource");
+    Client { scope: None, audience: None, ..client }
 }
 
 fn prompt(code: &DeviceCode) -> Error {

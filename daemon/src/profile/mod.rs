@@ -12,6 +12,7 @@ use std::sync::Arc;
 pub use exchange::Exchange;
 use login::Login;
 use parking_lot::Mutex;
+use secrecy::{ExposeSecret, SecretString};
 use serde::Serialize;
 use url::Url;
 
@@ -20,6 +21,7 @@ use crate::error::{Kind, Result, invalid};
 use crate::fetch::{Network, Reach, TlsFiles, Window};
 use crate::oauth::Pace;
 use crate::redact::{Redactor, Secret};
+use crate::store::Token;
 
 /// How many of a profile's past secrets, such as expired tokens, are still redacted.
 const FORMER_SECRETS: usize = 8;
@@ -29,6 +31,7 @@ pub struct Profiles {
     pub pace: Arc<Pace>,
     /// Those that have been used, as config.toml last described them.
     used: Mutex<HashMap<String, Arc<Profile>>>,
+    learnt_from: tokio::sync::Mutex<Arc<Config>>,
 }
 
 pub struct Profile {
@@ -36,7 +39,7 @@ pub struct Profile {
     pub reach: Arc<Reach>,
     /// Where its relative paths start.
     folder: PathBuf,
-    fixed: tokio::sync::Mutex<Option<secrets::Fixed>>,
+    fixed: tokio::sync::Mutex<secrets::Cache>,
     login: Option<Arc<Login>>,
     pace: Arc<Pace>,
     /// Most recently used last.
@@ -53,7 +56,7 @@ pub struct Listed {
 
 impl Profiles {
     pub fn new(file: Arc<ConfigFile>) -> Self {
-        Self { file, pace: Arc::default(), used: Mutex::default() }
+        Self { file, pace: Arc::default(), used: Mutex::default(), learnt_from: Default::default() }
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Profile>> {
@@ -87,9 +90,25 @@ impl Profiles {
         Ok(listed)
     }
 
-    /// Knows the secrets of every profile in use: what one call stores on a server, another may read back.
-    pub fn redactor(&self) -> Redactor {
+    /// Knows every profile's secrets: what one call stores on a server, another may read back.
+    pub async fn redactor(&self, config: &Arc<Config>, network: &Network) -> Redactor {
+        if !config.profiles.is_empty() {
+            let mut learnt_from = self.learnt_from.lock().await;
+            if !Arc::ptr_eq(&learnt_from, config) {
+                Box::pin(self.learn_secrets(config, network)).await;
+                *learnt_from = Arc::clone(config);
+            }
+        }
         self.used.lock().values().flat_map(|profile| profile.secrets.lock().clone()).collect()
+    }
+
+    /// Learns all that can be known without running a command or asking a provider.
+    async fn learn_secrets(&self, config: &Config, network: &Network) {
+        for profile in config.profiles.keys().filter_map(|name| self.get(name).ok()) {
+            let name = profile.name().to_owned();
+            let token = network.actors.tokens.ask(move |tokens| tokens.of_profile(&name)).await.ok().flatten();
+            profile.remember(&profile.secrets_at_hand().await, token.as_deref());
+        }
     }
 }
 
@@ -152,16 +171,19 @@ impl Profile {
     }
 
     /// Notes the secrets that a request is about to use, and returns their redactor.
-    fn remember<'a>(&self, current: impl IntoIterator<Item = &'a str>) -> Redactor {
+    fn remember(&self, fixed: &[SecretString], token: Option<&Token>) -> Redactor {
+        let current = fixed
+            .iter()
+            .chain(token.into_iter().flat_map(|token| token.refresh_token.iter().chain([&token.access_token])));
         let mut known = self.secrets.lock();
-        let mut take = |text| {
+        let mut take = |text: &str| {
             known
                 .iter()
                 .position(|secret| secret.is(text))
                 .and_then(|at| known.remove(at))
                 .or_else(|| Secret::new(text))
         };
-        let current: Vec<_> = current.into_iter().filter_map(&mut take).collect();
+        let current: Vec<_> = current.filter_map(|secret| take(secret.expose_secret())).collect();
         let forgotten = known.len().saturating_sub(FORMER_SECRETS);
         known.drain(..forgotten);
         known.extend(current.iter().cloned());

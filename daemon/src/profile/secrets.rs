@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::prelude::*;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
@@ -32,33 +32,58 @@ pub struct Loaded {
     pub hidden: Vec<SecretString>,
 }
 
-pub(super) struct Fixed {
+#[derive(Default)]
+pub(super) struct Cache {
+    fixed: Option<Fixed>,
+    /// Answers those who were waiting while it came about, so that a locked vault asks once.
+    failure: Option<(Instant, Error)>,
+}
+
+struct Fixed {
     loaded: Arc<Loaded>,
     files: Vec<(PathBuf, Stamp)>,
     expires_at: Millis,
 }
 
+/// Which secrets are read. A mark stands in for the rest.
+#[derive(Clone, Copy, PartialEq)]
+enum Reveal {
+    Nothing,
+    TextAndFiles,
+    All,
+}
+
 impl Profile {
     /// Reads the secrets, unless those at hand are current and are not the `rejected` ones.
     pub(super) async fn fixed_secrets(&self, rejected: Option<&Arc<Loaded>>) -> Result<Arc<Loaded>> {
-        let mut fixed = self.fixed.lock().await;
+        let (asked_at, mut cache) = (Instant::now(), self.fixed.lock().await);
         let is_usable = |fixed: &&Fixed| {
             clock::now() < fixed.expires_at
                 && fixed.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
                 && rejected.is_none_or(|rejected| !Arc::ptr_eq(rejected, &fixed.loaded))
         };
-        if let Some(fixed) = fixed.as_ref().filter(is_usable) {
-            return Ok(Arc::clone(&fixed.loaded));
+        match (cache.fixed.as_ref().filter(is_usable), &cache.failure) {
+            (Some(fixed), _) => return Ok(Arc::clone(&fixed.loaded)),
+            (None, Some((failed_at, error))) if *failed_at > asked_at => return Err(error.clone()),
+            _ => {}
         }
-        let mut reader = Reader::new(self, true);
-        let loaded = Arc::new(Box::pin(reader.read_all()).await?);
-        *fixed = Some(Fixed { loaded: Arc::clone(&loaded), files: reader.files, expires_at: clock::after(REUSED_FOR) });
-        Ok(loaded)
+        let mut reader = Reader::new(self, Reveal::All);
+        let loaded = Box::pin(reader.read_all())
+            .await
+            .inspect_err(|error| cache.failure = Some((Instant::now(), error.clone())))?;
+        let fixed = Fixed { loaded: Arc::new(loaded), files: reader.files, expires_at: clock::after(REUSED_FOR) };
+        Ok(Arc::clone(&cache.fixed.insert(fixed).loaded))
+    }
+
+    /// Those that can be read with no command run, up to the first that cannot.
+    pub(super) async fn secrets_at_hand(&self) -> Vec<SecretString> {
+        let mut reader = Reader::new(self, Reveal::TextAndFiles);
+        reader.read_all().await.map_or(reader.hidden, |loaded| loaded.hidden)
     }
 
     /// The credentials with a mark in place of each secret, none of which is read.
     pub async fn placeholders(&self) -> Result<Credentials> {
-        let mut credentials = Reader::new(self, false).read_all().await?.credentials;
+        let mut credentials = Reader::new(self, Reveal::Nothing).read_all().await?.credentials;
         if self.config.oauth2.is_some() {
             credentials
                 .headers
@@ -81,13 +106,13 @@ impl Profile {
 
 struct Reader<'a> {
     profile: &'a Profile,
-    reveal: bool,
+    reveal: Reveal,
     files: Vec<(PathBuf, Stamp)>,
     hidden: Vec<SecretString>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(profile: &'a Profile, reveal: bool) -> Self {
+    fn new(profile: &'a Profile, reveal: Reveal) -> Self {
         Self { profile, reveal, files: Vec::new(), hidden: Vec::new() }
     }
 
@@ -99,9 +124,12 @@ impl<'a> Reader<'a> {
         }
         if let Some(basic) = &config.basic_auth {
             let password = self.read("basic_auth", &basic.password, true).await?;
-            let pair =
-                if self.reveal { BASE64_STANDARD.encode(format!("{}:{password}", basic.user)) } else { password };
-            self.hidden.push(pair.as_str().into());
+            let mut pair = password;
+            if pair != redact::MARK {
+                pair = BASE64_STANDARD.encode(format!("{}:{pair}", basic.user));
+                self.hidden.push(pair.as_str().into());
+            }
+
             headers.push((header::AUTHORIZATION, format!("Basic {pair}")));
         }
         if let Some(source) = &config.bearer {
@@ -123,10 +151,19 @@ impl<'a> Reader<'a> {
         Ok(Loaded { credentials, client_secret, hidden: std::mem::take(&mut self.hidden) })
     }
 
+    fn may_read(&self, source: &SecretSource) -> bool {
+        match (self.reveal, source) {
+            // Reading a named pipe is running whatever feeds it.
+            (Reveal::TextAndFiles, SecretSource::File(path)) => resolve_path(path, &self.profile.folder).is_file(),
+            (Reveal::TextAndFiles, SecretSource::Text(_)) | (Reveal::All, _) => true,
+            _ => false,
+        }
+    }
+
     async fn read(&mut self, field: &str, source: &SecretSource, is_secret: bool) -> Result<String> {
         let text = match source {
             SecretSource::Text(text) if !is_secret => return Ok(text.expose_secret().to_owned()),
-            _ if !self.reveal => return Ok(redact::MARK.to_owned()),
+            _ if !self.may_read(source) => return Ok(redact::MARK.to_owned()),
             SecretSource::Text(text) => Ok(text.expose_secret().to_owned()),
             SecretSource::Command(command) => run(command).await,
             SecretSource::File(written) => {

@@ -49,7 +49,7 @@ pub struct JobRow {
     pub state: JobState,
     /// Whether starting over cannot repeat a write.
     pub repeatable: bool,
-    /// How many have failed.
+    /// How many have ended.
     pub attempts: u32,
     pub created_at: Millis,
     pub due_at: Millis,

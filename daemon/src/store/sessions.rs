@@ -69,7 +69,8 @@ impl Store {
         })
     }
 
-    pub fn delete_session(&self, id: String) -> Pending {
-        self.run(move |db| execute(db, "DELETE FROM sessions WHERE id = ?", [id]))
+    /// Erasing costs a second flush, which a mere expiry is not worth.
+    pub fn delete_session(&self, id: String, erase: bool) -> Pending {
+        self.enqueue(move |db| execute(db, "DELETE FROM sessions WHERE id = ?", [id]), erase)
     }
 }

@@ -79,12 +79,10 @@ impl Action {
                 Self::AsCurl(plan(None, arguments, pasted, caller)?, shell)
             }
             "download" => {
-                refuse(
-                    arguments,
-                    &["jq", "select", "find", "max_pages", "next", "max_events"],
-                    "download",
-                    "use action `get`",
-                )?;
+                if filters(arguments)?.any() {
+                    return Err(invalid("a download is saved as it comes; to filter it, use action `get`"));
+                }
+                refuse(arguments, &["max_pages", "next", "max_events"], "download", "use action `get`")?;
                 let mut plan = plan(Some("get"), arguments, pasted, caller)?;
                 (plan.request.decode, plan.request.timeout) = (false, Timeout::Stall(plan.request.timeout.duration()));
                 Self::Download(plan, download(arguments, caller)?)

@@ -127,7 +127,9 @@ impl Arguments {
         let Some(fields) = self.object(name)? else { return Ok(None) };
         let mut pairs = Vec::with_capacity(fields.len());
         for (key, value) in fields {
-            for item in items(value).into_iter().filter(|item| !item.is_null()) {
+            let items = items(value);
+            self.check_repeats(name, &key, items.len())?;
+            for item in items.into_iter().filter(|item| !item.is_null()) {
                 let wrong = || {
                     self.wrong(
                         &format!("{name}.{}", excerpt(&key)),
@@ -138,6 +140,15 @@ impl Arguments {
             }
         }
         Ok(Some(pairs))
+    }
+
+    /// Each item of an array gets a copy of its key, which could make a small call a huge request.
+    pub fn check_repeats(&self, name: &str, key: &str, count: usize) -> Result<()> {
+        const LONGEST_REPEATED_KEY: usize = 128;
+        if count > 1 && key.len() > LONGEST_REPEATED_KEY {
+            return Err(self.wrong(name, &format!("free of arrays under keys of over {LONGEST_REPEATED_KEY} bytes")));
+        }
+        Ok(())
     }
 
     pub fn wrong(&self, name: &str, expected: &str) -> Error {

@@ -37,12 +37,12 @@ impl Client {
     /// Settings are parsed again only when config.toml has changed.
     pub fn caller(&self, services: &Arc<Services>, progress: Arc<Progress>) -> Result<Caller> {
         let (config, mut resolved) = (services.config.last_good()?, self.resolved.lock());
-        let Resolved { settings, scope, folder, .. } = match &*resolved {
+        let Resolved { config, settings, scope, folder } = match &*resolved {
             Some(current) if Arc::ptr_eq(&current.config, &config) => current.clone(),
             _ => resolved.insert(self.resolve(config)?).clone(),
         };
         let context = Context { network: Arc::clone(&services.network), settings, scope, progress, journal: None };
-        Ok(Caller { services: Arc::clone(services), context, access: Arc::clone(&self.access), folder })
+        Ok(Caller { services: Arc::clone(services), context, access: Arc::clone(&self.access), config, folder })
     }
 
     fn resolve(&self, config: Arc<Config>) -> Result<Resolved> {

@@ -23,7 +23,7 @@ use crate::call::{Caller, Class, Label, Output, Services};
 use crate::error::{Kind, Result};
 use crate::fetch::Progress;
 use crate::jobs::{self, Job, Jobs};
-use crate::json;
+use crate::{json, offload};
 
 pub struct Toolbox {
     pub services: Arc<Services>,
@@ -56,12 +56,8 @@ impl Toolbox {
             let (method, url) = action.summary();
             let label = Label::new(agent, method, url);
             let Some(arguments) = for_later.filter(|_| in_background) else {
-                return Ok(self
-                    .services
-                    .ledger
-                    .admit(label, progress, Class::Call)?
-                    .run(contained(self.perform(action, &caller)))
-                    .await);
+                let ticket = self.services.ledger.admit(label, progress, Class::Call)?;
+                return Ok(ticket.run(contained(Box::pin(self.perform(action, &caller)))).await);
             };
             let _admitted = self.services.ledger.admit(
                 Label::new(Arc::clone(&label.agent), "background", None),
@@ -93,17 +89,23 @@ impl Toolbox {
             )?;
             let output = contained(self.perform(action, &caller)).await;
             ticket.settle(output.error());
-            Ok(output)
+            Ok(offload::blocking(move || caller.services.attach_view(output)).await)
         };
         self.jobs.run(&job, |stored| contained(perform(stored))).await;
     }
 
     pub async fn perform(&self, action: Action, caller: &Caller) -> Result<Output> {
         match action {
+            Action::Read(plan, reading) if !plan.has_file() && !reading.may_be_large() => {
+                caller.read(plan, reading).await
+            }
             Action::Read(plan, reading) => {
-                let mut call = caller.begin(*plan).await?;
-                let outcome = call.read(reading).await;
-                Ok(call.conclude(outcome))
+                let caller = caller.clone();
+                offload::in_bulk(async move { caller.read(plan, reading).await }).await
+            }
+            Action::Download(plan, download) => {
+                let caller = caller.clone();
+                offload::in_bulk(async move { caller.download(plan, download).await }).await
             }
             // Boxed apart, so that the commonest call does not carry the others' state.
             action => Box::pin(self.perform_other(action, caller)).await,
@@ -113,12 +115,7 @@ impl Toolbox {
     async fn perform_other(&self, action: Action, caller: &Caller) -> Result<Output> {
         let (sessions, scope) = (&caller.context.network.actors.sessions, Arc::clone(&caller.context.scope));
         let result = match action {
-            Action::Read(..) => unreachable!("`perform` reads"),
-            Action::Download(plan, download) => {
-                let mut call = caller.begin(*plan).await?;
-                let outcome = call.download(download).await;
-                return Ok(call.conclude(outcome));
-            }
+            Action::Read(..) | Action::Download(..) => unreachable!("`perform` sends requests"),
             Action::AsCurl(plan, shell) => return caller.as_curl(*plan, shell).await,
             Action::OAuth(_, action) => return action.perform(caller).await,
             Action::Reread(reread) => return self.reread(reread, caller).await,
@@ -149,15 +146,16 @@ impl Toolbox {
 
     async fn reread(&self, Reread { mut id, filters, window, wait }: Reread, caller: &Caller) -> Result<Output> {
         if jobs::is_job_id(&id) {
-            let result = self.jobs.result(&id, &caller.context.scope, wait).await?;
+            let mut result = self.jobs.result(&id, &caller.context.scope, wait).await?;
+            self.services.restore_view(&mut result).await;
             let wants_view =
                 filters.any() || filters.format.is_some() || window.offset > 0 || window.max_chars.is_some();
-            match result.fields.get("response_id").and_then(Value::as_str) {
+            match result.response_id() {
                 Some(response) if wants_view && !result.failed => id = response.to_owned(),
                 _ => return Ok(result),
             }
         }
-        self.services.reread(&id, &filters, window, caller.context.settings.max_chars).await
+        caller.reread(&id, &filters, window).await
     }
 }
 

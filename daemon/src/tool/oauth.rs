@@ -82,6 +82,8 @@ impl OAuthAction {
 fn client(arguments: &mut Arguments, endpoint: &str) -> Result<Arc<Client>> {
     let url = Url::parse(&arguments.required(endpoint)?)
         .map_err(|_| arguments.wrong(endpoint, "a whole URL, starting with https://"))?;
+    let mut extra_params = arguments.pairs("extra_params")?.unwrap_or_default();
+    extra_params.sort_by(|(a, _), (b, _)| a.cmp(b));
     Ok(Arc::new(Client {
         endpoint: Endpoint::new(url),
         id: arguments.required("client_id")?,
@@ -89,7 +91,8 @@ fn client(arguments: &mut Arguments, endpoint: &str) -> Result<Arc<Client>> {
         auth_method: arguments.choice("auth_method", &[("basic", AuthMethod::Basic), ("form", AuthMethod::Form)])?,
         scope: arguments.text("scope")?,
         audience: arguments.text("audience")?,
-        extra_params: arguments.pairs("extra_params")?.unwrap_or_default().into_iter().collect(),
+        extra_params,
+        is_personal: false,
     }))
 }
 
@@ -101,6 +104,7 @@ fn poll(arguments: &mut Arguments) -> Result<Poll> {
             .unwrap_or(Duration::from_secs(5))
             .max(Duration::from_millis(100)),
         patience: arguments.seconds("max_wait_seconds")?.unwrap_or(Duration::from_secs(120)),
+        outlasts_faults: false,
     })
 }
 

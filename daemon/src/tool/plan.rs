@@ -51,11 +51,17 @@ pub fn plan(
         add_header(&mut headers, &name, &value)?;
     }
     authorize(arguments, &mut url, &mut headers)?;
-    let content = if is_pasted { content } else { body(arguments, &mut headers)? };
-    let has_body = !matches!(content, Content::None);
-    let named = [verb.map(str::to_owned), arguments.text("method")?, pasted_method];
-    let method =
-        method(named, if is_pasted && has_body { Some(Method::POST) } else { (!has_body).then_some(Method::GET) })?;
+    let named = method([verb.map(str::to_owned), arguments.text("method")?, pasted_method])?;
+    let takes_body = named.as_ref().is_some_and(|method| !method.is_safe());
+    let content = if is_pasted { content } else { body(arguments, &mut headers, takes_body)? };
+    let method = match (named.or(options.implied_method), &content) {
+        (Some(method), _) => method,
+        (None, Content::None) => Method::GET,
+        (None, _) if is_pasted => Method::POST,
+        (None, _) => {
+            return Err(invalid("a body needs a method: use action `post`, `put` or `patch`, or set `method`"));
+        }
+    };
 
     // Like curl, a person's call follows redirects and decodes only when asked, and has no deadline.
     let is_person = matches!(*caller.access, Access::Person);
@@ -89,12 +95,9 @@ fn parse_url(text: &str, may_lack_scheme: bool) -> Result<Url> {
 }
 
 /// The one method that all who name one agree on.
-fn method(named: [Option<String>; 3], default: Option<Method>) -> Result<Method> {
+fn method(named: [Option<String>; 3]) -> Result<Option<Method>> {
     let mut names = named.into_iter().flatten().map(|name| name.trim().to_uppercase());
-    let Some(first) = names.next() else {
-        return default
-            .ok_or_else(|| invalid("a body needs a method: use action `post`, `put` or `patch`, or set `method`"));
-    };
+    let Some(first) = names.next() else { return Ok(None) };
     if let Some(other) = names.find(|name| *name != first) {
         return Err(invalid(format!(
             "the call names both {} and {}; give one method",
@@ -103,7 +106,7 @@ fn method(named: [Option<String>; 3], default: Option<Method>) -> Result<Method>
         )));
     }
     let method = first.parse().ok().filter(|method| method != Method::CONNECT);
-    method.ok_or_else(|| invalid(format!("`{}` is not a method that can be sent", excerpt(&first))))
+    method.map(Some).ok_or_else(|| invalid(format!("`{}` is not a method that can be sent", excerpt(&first))))
 }
 
 pub fn add_header(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
@@ -158,13 +161,15 @@ pub fn basic(user_and_password: &str) -> HeaderValue {
     format!("Basic {}", BASE64_STANDARD.encode(user_and_password)).try_into().expect("base64 is ASCII")
 }
 
-fn body(arguments: &mut Arguments, headers: &mut HeaderMap) -> Result<Content> {
+/// An empty one, such as `json: {}`, is a model's filler unless the method `takes_body`.
+fn body(arguments: &mut Arguments, headers: &mut HeaderMap, takes_body: bool) -> Result<Content> {
     let (asked, blank): (Vec<_>, Vec<_>) =
         BODIES.into_iter().filter(|name| arguments.has(name)).partition(|name| arguments.asks_for(name));
     let name = match (&asked[..], &blank[..]) {
         ([first, second, ..], _) => return Err(invalid(format!("give one body, not both `{first}` and `{second}`"))),
-        ([name], _) | ([], [name, ..]) => *name,
-        ([], []) => return Ok(Content::None),
+        ([name], _) => *name,
+        ([], [name, ..]) if takes_body => *name,
+        ([], _) => return Ok(Content::None),
     };
     let bytes = |text: String| Content::Bytes(text.into());
     let (content, content_type) = match name {
@@ -230,7 +235,9 @@ pub fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
 fn parts(arguments: &mut Arguments) -> Result<Vec<(String, Part)>> {
     let mut parts = Vec::new();
     for (name, value) in arguments.object("multipart")?.unwrap_or_default() {
-        for item in items(value).into_iter().filter(|item| !item.is_null()) {
+        let items = items(value);
+        arguments.check_repeats("multipart", &name, items.len())?;
+        for item in items.into_iter().filter(|item| !item.is_null()) {
             let part = match item {
                 Value::Object(fields) => {
                     let mut file = Arguments::new(

@@ -16,6 +16,7 @@ use std::sync::Arc;
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use http::StatusCode;
+use http_mcp_proto::Home;
 use keys::Keys;
 use listener::Listener;
 use parking_lot::Mutex;
@@ -119,7 +120,7 @@ impl Web {
             ("relay", name) => format!("relay:{}", percent_encoding::percent_decode_str(name).decode_utf8_lossy()),
             ("console", "api") => "console".to_owned(),
             ("console", _) => return console::page(rest),
-            _ => return static_file(request, config).await,
+            _ => return static_file(request, config, &self.toolbox.services.home).await,
         };
         let pass = self.keys.admit(request.headers(), &scope, &config.web).await?;
         let (head, body) = gate::read_body(request, config.web.max_body).await?;
@@ -140,7 +141,7 @@ fn split_segment(path: &str) -> (&str, &str) {
     path.split_at(path.find('/').unwrap_or(path.len()))
 }
 
-async fn static_file(request: Request, config: &Config) -> Result<Response, Refusal> {
+async fn static_file(request: Request, config: &Config, home: &Home) -> Result<Response, Refusal> {
     let missing = || {
         Refusal::new(
             StatusCode::NOT_FOUND,
@@ -152,10 +153,15 @@ async fn static_file(request: Request, config: &Config) -> Result<Response, Refu
     let path = percent_encoding::percent_decode_str(request.uri().path()).decode_utf8_lossy();
     let is_hidden = path.split(['/', '\\']).any(|segment| segment.starts_with('.') && segment != ".well-known");
     let folder = config.web.static_dir.as_ref().filter(|_| !is_hidden).ok_or_else(missing)?;
-    let folder = resolve_path(folder, &config.folder);
-    if config.folder.starts_with(&folder) {
+    let folder = resolve_path(folder, &config.folder).canonicalize().map_err(|_| missing())?;
+    if [&home.config_folder, &home.state_folder]
+        .iter()
+        .any(|ours| ours.canonicalize().is_ok_and(|ours| ours.starts_with(&folder)))
+    {
         return Err(Kind::Config
-            .because("`static_dir` holds config.toml, which would be served to anybody; use a folder of its own")
+            .because(
+                "`static_dir` holds http-mcp's own files, which would be served to anybody; use a folder of its own",
+            )
             .into());
     }
     Ok(ServeDir::new(folder).try_call(request).await.map_err(|_| missing())?.into_response())

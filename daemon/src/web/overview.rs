@@ -41,10 +41,9 @@ impl Web {
 
     /// Cancels a job or a running call, and says whether it was still going.
     pub async fn cancel(&self, id: &str) -> Result<bool> {
-        if jobs::is_job_id(id) {
-            self.toolbox.jobs.cancel(id, &Scope::default()).await
-        } else {
-            Ok(self.toolbox.services.ledger.cancel(id))
+        if !jobs::is_job_id(id) && self.toolbox.services.ledger.cancel(id) {
+            return Ok(true);
         }
+        self.toolbox.jobs.cancel(id, &Scope::default()).await
     }
 }

@@ -21,9 +21,9 @@ impl Caller {
         let cookies = fetch.session_cookies().await?;
         let mut request = fetch.request;
         fetch::add_cookies(&mut request.headers, cookies);
-        let has_credentials =
-            request.headers.keys().any(|name| name != "idempotency-key" && is_secret_name(name.as_str()))
-                || request.url.query_pairs().any(|(name, _)| is_secret_name(&name));
+        let has_credentials = request.secret_headers().next().is_some()
+            || request.url.query_pairs().any(|(name, _)| is_secret_name(&name))
+            || matches!(&content, Content::Bytes(body) if mentions_secret(body));
         if let Some(profile) = &profile {
             profile.placeholders().await?.apply(&mut request.url, &mut request.headers);
         }
@@ -68,7 +68,7 @@ impl Caller {
             (None, false) => None,
         };
         let mut output = Output::of(json!({ "command": shell.script(warning, words)?, "shell": shell.name() }));
-        output.redact(&self.services.profiles.redactor());
+        output.redact(&self.redactor().await);
         Ok(output)
     }
 
@@ -97,6 +97,11 @@ impl Caller {
             }
         })
     }
+}
+
+fn mentions_secret(body: &[u8]) -> bool {
+    let body = body.to_ascii_lowercase();
+    ["password", "secret", "token"].iter().any(|word| memchr::memmem::find(&body, word.as_bytes()).is_some())
 }
 
 /// To curl, `name:` removes a header and `name;` sends an empty one.

@@ -16,7 +16,8 @@ const LONGEST_WINDOWS_BODY: usize = 2000;
 pub enum Shell {
     Bash,
     Cmd,
-    PowerShell,
+    /// PowerShell, from 5.1 on.
+    Pwsh,
 }
 
 pub enum Word {
@@ -40,7 +41,7 @@ struct Script {
 }
 
 impl Shell {
-    pub const NAMES: [(&str, Self); 3] = [("bash", Self::Bash), ("cmd", Self::Cmd), ("powershell", Self::PowerShell)];
+    pub const NAMES: [(&str, Self); 3] = [("bash", Self::Bash), ("cmd", Self::Cmd), ("powershell", Self::Pwsh)];
 
     pub fn name(self) -> &'static str {
         Self::NAMES[self as usize].0
@@ -55,7 +56,7 @@ impl Shell {
         for word in words {
             let (option, argument) = match word {
                 Word::Plain(text) => (None, self.quote(&text)?),
-                Word::Header(line) if self == Self::PowerShell && !self.can_pass(&line) => {
+                Word::Header(line) if self == Self::Pwsh && !self.can_pass(&line) => {
                     (Some("-H"), self.spill(line.as_bytes(), &mut script))
                 }
                 Word::Header(line) => (Some("-H"), self.quote(&line)?),
@@ -87,7 +88,7 @@ impl Shell {
         match self {
             Self::Bash => text.chars().all(|c| !c.is_control() || c == '\n' || c == '\t'),
             Self::Cmd => text.chars().all(is_printable),
-            Self::PowerShell => {
+            Self::Pwsh => {
                 !matches!(text, "" | "--%")
                     && !text.ends_with('\\')
                     && text.chars().all(|c| is_printable(c) && c != '"')
@@ -103,7 +104,7 @@ impl Shell {
             Self::Bash if !text.contains('\0') => Ok(format!("'{}'", text.replace('\'', r"'\''"))),
             Self::Cmd if self.can_pass(text) => Ok(quote_for_cmd(text)),
             // PowerShell takes curly quotes for straight ones.
-            Self::PowerShell if !text.contains('\0') => {
+            Self::Pwsh if !text.contains('\0') => {
                 let doubled =
                     text.chars().flat_map(|c| std::iter::repeat_n(c, if "'‘’‚‛".contains(c) { 2 } else { 1 }));
                 Ok(format!("'{}'", doubled.collect::<String>()))
@@ -124,7 +125,7 @@ impl Shell {
                 script.command.insert(0, format!("printf %s '{base64}' | base64 -d |"));
                 "@-".into()
             }
-            Self::PowerShell => {
+            Self::Pwsh => {
                 let file = format!("$file{}", script.after.len() + 1);
                 let write = match str::from_utf8(bytes)
                     .ok()

@@ -1,6 +1,7 @@
 //! Reading only what is needed: filters over a document, and pages of their result.
 
 mod find;
+mod saved;
 mod view;
 pub mod worker;
 mod workers;
@@ -8,13 +9,14 @@ mod workers;
 use std::sync::Arc;
 
 use base64::prelude::*;
+pub use saved::SavedView;
 use serde::{Deserialize, Serialize};
 pub use view::View;
 pub use workers::Workers;
 
 use super::document::{Abort, Data, Document};
 use super::output::Image;
-use super::{Output, Services};
+use super::{Caller, Output, Services};
 use crate::error::{Kind, Result};
 use crate::redact::Redactor;
 use crate::{json, offload};
@@ -57,19 +59,16 @@ pub struct Window {
     pub keep: bool,
 }
 
-impl Services {
+impl Caller {
     /// `http_read`. Filters apply to the original response; with none, the same view goes on.
-    pub async fn reread(
-        &self,
-        id: &str,
-        filters: &Filters,
-        window: Window,
-        default_chars: Option<usize>,
-    ) -> Result<Output> {
-        let (view, mut output) = (self.kept.get(id)?, Output::default());
+    pub async fn reread(&self, id: &str, filters: &Filters, window: Window) -> Result<Output> {
+        let default_chars = self.context.settings.max_chars;
+        let (view, mut output) = (self.services.kept.get(id)?, Output::default());
         if filters.any() || filters.format.is_some() {
             let window = Window { max_chars: window.max_chars.or(default_chars), keep: true, ..window };
-            self.present(Arc::clone(&view.document), filters, window, &self.profiles.redactor(), &mut output).await?;
+            self.services
+                .present(Arc::clone(&view.document), filters, window, &self.redactor().await, &mut output)
+                .await?;
         } else {
             view.write_page(window.offset, window.max_chars.or(view.page_chars).or(default_chars), &mut output)?;
             output.set("response_id", id);
@@ -77,7 +76,9 @@ impl Services {
         output.fields.entry("next_offset").or_insert(serde_json::Value::Null);
         Ok(output)
     }
+}
 
+impl Services {
     /// Writes a view of `document` into `output`: `body` and the fields that describe it.
     pub(super) async fn present(
         &self,

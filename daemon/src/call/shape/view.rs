@@ -58,6 +58,10 @@ impl View {
         }
     }
 
+    pub fn filtered(&self) -> Option<&str> {
+        if let Text::Filtered(text) = &self.text { Some(text) } else { None }
+    }
+
     pub fn is_base64(&self) -> bool {
         matches!(self.text, Text::Base64(_))
     }

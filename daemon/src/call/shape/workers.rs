@@ -32,8 +32,12 @@ impl Default for Workers {
 
 impl Workers {
     pub async fn filter(&self, document: &Document, filters: &Filters) -> Result<String> {
-        let source =
-            Source { framing: document.framing(), is_cut: document.aborted.is_some(), pages: document.pages.clone() };
+        let source = Source {
+            framing: document.framing(),
+            is_cut: document.aborted.is_some(),
+            media_type: document.media_type.clone(),
+            pages: document.pages.clone(),
+        };
         self.run(Job::Filter(filters.clone(), source), document.data.as_bytes()).await
     }
 

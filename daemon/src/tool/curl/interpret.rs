@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::{HeaderMap, HeaderValue, header};
+use http::{HeaderMap, HeaderValue, Method, header};
 use url::form_urlencoded;
 
 use crate::call::{Caller, Content, Part};
@@ -21,6 +21,7 @@ pub struct Pasted {
 /// These give way to the tool's own arguments.
 #[derive(Default)]
 pub struct Options {
+    pub implied_method: Option<Method>,
     pub follows: bool,
     pub max_redirects: Option<u64>,
     pub max_time: Option<Duration>,
@@ -45,7 +46,6 @@ struct Reader<'a> {
     data: Vec<Data>,
     parts: Vec<(String, Part)>,
     query: Vec<String>,
-    implied_method: Option<&'static str>,
     data_in_query: bool,
     is_json: bool,
     is_upload: bool,
@@ -63,7 +63,7 @@ pub fn interpret(options: Vec<(String, String)>, stdin: Option<Vec<u8>>, caller:
         data,
         parts,
         query,
-        implied_method: None,
+
         data_in_query: false,
         is_json: false,
         is_upload: false,
@@ -84,7 +84,7 @@ impl Reader<'_> {
             }
             "url" => self.pasted.url = Some(value),
             "request" => self.pasted.method = Some(value),
-            "head" => self.implied_method = Some("HEAD"),
+            "head" => self.pasted.options.implied_method = Some(Method::HEAD),
             "get" => self.data_in_query = true,
             "header" => self.header(&value)?,
             "user" => drop(
@@ -110,7 +110,7 @@ impl Reader<'_> {
                 self.data.push(data);
             }
             "upload-file" => {
-                (self.implied_method, self.is_upload) = (Some("PUT"), true);
+                (self.pasted.options.implied_method, self.is_upload) = (Some(Method::PUT), true);
                 let data = self.data("data-binary", format!("@{value}"))?;
                 self.data.push(data);
             }
@@ -246,7 +246,6 @@ impl Reader<'_> {
                 &format!("{}{}", if url[..end].contains('?') { '&' } else { '?' }, self.query.join("&")),
             );
         }
-        pasted.method = pasted.method.or(self.implied_method.map(Into::into));
         Ok(pasted)
     }
 
@@ -279,7 +278,8 @@ fn field(text: &str) -> (String, &str) {
             }
         }
     }
-    let end =
-        [";type=", ";filename=", "; type=", "; filename="].iter().filter_map(|attribute| text.find(attribute)).min();
+    let starts_attribute =
+        |at: &usize| ["type=", "filename=", " type=", " filename="].iter().any(|name| text[at + 1..].starts_with(name));
+    let end = text.match_indices(';').map(|(at, _)| at).find(starts_attribute);
     end.map_or((text.to_owned(), ""), |end| (text[..end].to_owned(), &text[end + 1..]))
 }

@@ -14,14 +14,12 @@ use super::plan::decode_base64;
 use crate::call::Caller;
 use crate::error::{Result, excerpt, invalid};
 
-const MOST_WORDS: usize = 4000;
-
 pub fn parse(command: &str, caller: &Caller) -> Result<Pasted> {
     let mut commands = words::split(command)?;
     let is_curl = |words: &[Word]| {
         words.first().is_some_and(|program| [&b"curl"[..], b"curl.exe"].contains(&&program.to_ascii_lowercase()[..]))
     };
-    let Some(mut words) = commands.pop().filter(|words| is_curl(words) && words.len() <= MOST_WORDS) else {
+    let Some(mut words) = commands.pop().filter(|words| is_curl(words)) else {
         return Err(invalid(
             "`curl` must be one command that starts with curl; to filter its output, use `jq` or `find`, not a pipe",
         ));

@@ -6,6 +6,8 @@ use std::str::CharIndices;
 
 use crate::error::{Error, Result, invalid};
 
+const MOST_WORDS: usize = 4000;
+
 /// Bytes, because `$'\xff'` is no text.
 pub type Word = Vec<u8>;
 
@@ -15,7 +17,7 @@ pub fn split(text: &str) -> Result<Vec<Vec<Word>>> {
     let text = text.strip_prefix("$ ").unwrap_or(text);
     // Chrome's "Copy as cURL (cmd)" puts a caret before each quote.
     if text.split_whitespace().take(4).any(|word| word.starts_with("^\"")) {
-        return Ok(vec![split_for_cmd(text)]);
+        return Ok(vec![split_for_cmd(text)?]);
     }
     Bash { text, rest: text.char_indices().peekable() }.pipeline()
 }
@@ -29,6 +31,7 @@ impl Bash<'_> {
     fn pipeline(mut self) -> Result<Vec<Vec<Word>>> {
         let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), None::<Word>);
         while let Some((at, c)) = self.rest.next() {
+            check_length(words.len().max(commands.len() * MOST_WORDS / 4))?;
             match c {
                 _ if c.is_whitespace() => words.extend(word.take()),
                 '#' if word.is_none() => while self.rest.next_if(|(_, c)| *c != '\n').is_some() {},
@@ -138,7 +141,7 @@ impl Bash<'_> {
 }
 
 /// cmd takes its carets out; then the C runtime reads quotes and backslashes.
-fn split_for_cmd(text: &str) -> Vec<Word> {
+fn split_for_cmd(text: &str) -> Result<Vec<Word>> {
     let mut characters = text.chars().filter(|c| *c != '\r');
     let unescaped = std::iter::from_fn(|| match characters.next()? {
         '^' => characters.next().and_then(|c| if c == '\n' { characters.next() } else { Some(c) }),
@@ -146,6 +149,7 @@ fn split_for_cmd(text: &str) -> Vec<Word> {
     });
     let (mut words, mut word, mut is_quoted, mut backslashes) = (Vec::new(), None::<Word>, false, 0);
     for c in unescaped {
+        check_length(words.len())?;
         match c {
             '"' => {
                 let word = word.get_or_insert_default();
@@ -158,7 +162,15 @@ fn split_for_cmd(text: &str) -> Vec<Word> {
         backslashes = if c == '\\' { backslashes + 1 } else { 0 };
     }
     words.extend(word);
-    words
+    Ok(words)
+}
+
+fn check_length(words: usize) -> Result<()> {
+    if words > MOST_WORDS {
+        Err(invalid(format!("`curl` takes at most {MOST_WORDS} words and 4 pipes; quote its data")))
+    } else {
+        Ok(())
+    }
 }
 
 fn push(word: &mut Word, c: char) {

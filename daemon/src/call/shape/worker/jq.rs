@@ -1,12 +1,13 @@
 //! `jq`, by jaq.
 
+use bytes::Bytes;
 use jaq_core::data::JustLut;
 use jaq_core::load::{self, Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Filter, Vars};
 use jaq_json::write::Pp;
-use jaq_json::{Val, read};
+use jaq_json::{Num, Val};
 
-use super::{Filtered, Source, check_size};
+use super::{Filtered, Source, check_size, values};
 use crate::call::events::{Framing, Scanner};
 use crate::error::excerpt;
 
@@ -46,9 +47,12 @@ impl Program {
     }
 
     /// The outputs for each JSON value or event in `page`, one a line.
-    pub fn run(&self, page: &[u8], source: &Source, strings: Strings) -> Filtered {
+    pub fn run(&self, page: &Bytes, source: &Source, strings: Strings) -> Filtered {
         let mut lines = Vec::new();
-        for input in inputs(page, source) {
+        // A stream that was stopped may end in the middle of a line.
+        let whole_lines =
+            page.slice(..memchr::memrchr(b'\n', page).filter(|_| source.is_cut).map_or(page.len(), |end| end + 1));
+        for input in inputs(&whole_lines, source.framing) {
             let input = input.map_err(|error| {
                 format!(
                     "`jq` needs JSON, but the body is not ({error}); it starts: {}",
@@ -56,7 +60,7 @@ impl Program {
                 )
             })?;
             // Freeing a large document would take a good part of the time, and its worker will not be reused.
-            if page.len() > 8 << 20 && source.framing.is_none() {
+            if page.len() > 8 << 20 && source.framing.is_none() && lines.is_empty() {
                 std::mem::forget(input.clone());
             }
             for output in self.0.id.run((Ctx::<JustLut<Val>>::new(&self.0.lut, Vars::new([])), input)) {
@@ -65,6 +69,11 @@ impl Program {
                     Err(_) => "`jq` called halt; use `empty`, `first` or `limit` to stop early".into(),
                 })?;
                 match &value {
+                    _ if !is_json(&value) => {
+                        return Err(
+                            "`jq` gave NaN, an infinity or a key that is no string, which JSON cannot hold".into()
+                        );
+                    }
                     Val::TStr(text) if strings == Strings::Bare => lines.extend_from_slice(text),
                     _ => jaq_json::write::write(&mut lines, &Pp::default(), 0, &value)
                         .map_err(|error| error.to_string())?,
@@ -78,22 +87,29 @@ impl Program {
     }
 }
 
-fn inputs<'a>(page: &'a [u8], source: &Source) -> Box<dyn Iterator<Item = Result<Val, read::Error>> + 'a> {
-    match source.framing {
-        Some(Framing::Sse) => {
-            let mut scanner = Scanner::new(Framing::Sse);
-            // Model APIs end their streams with `[DONE]`, which is no event of interest.
-            let events = std::iter::from_fn(move || scanner.next_event(page)).filter(|data| data != b"[DONE]");
-            Box::new(events.map(|data| Ok(read::parse_single(&data).unwrap_or_else(|_| Val::utf8_str(data)))))
-        }
-        // A stream that was stopped may end in the middle of a line.
-        _ if source.is_cut
-            && let Some(end) = memchr::memrchr(b'\n', page) =>
-        {
-            Box::new(read::parse_many(&page[..end]))
-        }
-        _ => Box::new(read::parse_many(page)),
+/// jaq has more values than JSON does.
+fn is_json(value: &Val) -> bool {
+    match value {
+        Val::Num(Num::Float(number)) => number.is_finite(),
+        Val::BStr(_) => false,
+        Val::Arr(items) => items.iter().all(is_json),
+        Val::Obj(fields) => fields.iter().all(|(key, field)| matches!(key, Val::TStr(_)) && is_json(field)),
+        _ => true,
     }
+}
+
+fn inputs<'a>(page: &'a Bytes, framing: Option<Framing>) -> Box<dyn Iterator<Item = Filtered<Val>> + 'a> {
+    if framing != Some(Framing::Sse) {
+        return Box::new(values::parse(page));
+    }
+    let mut scanner = Scanner::new(Framing::Sse);
+    // Model APIs end their streams with `[DONE]`, which is no event of interest.
+    let events = std::iter::from_fn(move || scanner.next_event(page)).filter(|data| data != b"[DONE]").map(Bytes::from);
+    Box::new(events.map(|data| {
+        let mut values = values::parse(&data);
+        let only = values.next().and_then(Result::ok).filter(|_| values.next().is_none());
+        Ok(only.unwrap_or_else(|| Val::utf8_str(data.clone())))
+    }))
 }
 
 /// A message that points at `part`, which is a slice of `code`.

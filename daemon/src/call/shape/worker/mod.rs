@@ -5,12 +5,14 @@ mod forms;
 mod jq;
 mod markdown;
 mod outline;
+mod values;
 
 use std::io::{self, BufRead, Read, Write};
 use std::ops::Range;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
+use bytes::Bytes;
 use dom_query::{Document, Matcher};
 use serde::{Deserialize, Serialize};
 use url::Url;
@@ -46,6 +48,7 @@ pub(super) enum Job {
 pub(super) struct Source {
     pub framing: Option<Framing>,
     pub is_cut: bool,
+    pub media_type: String,
     pub pages: Vec<(Url, Range<usize>)>,
 }
 
@@ -56,9 +59,10 @@ type Filtered<T = String> = Result<T, String>;
 pub fn run() -> io::Result<()> {
     #[cfg(unix)]
     {
-        use rustix::process::{Resource, Rlimit, nice, setrlimit};
+        use rustix::process::{Resource, Rlimit, setpriority_process, setrlimit};
         // Small calls come first; and a core file would hold a response's body.
-        let _ = (nice(5), setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }));
+        let _ =
+            (setpriority_process(None, 10), setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }));
     }
     let (busy, changes) = mpsc::sync_channel(2);
     std::thread::spawn(move || watch(&changes));
@@ -68,6 +72,7 @@ pub fn run() -> io::Result<()> {
         let Order { job, input_bytes } = serde_json::from_str(&std::mem::take(&mut line))?;
         let mut input = vec![0; input_bytes];
         stdin.read_exact(&mut input)?;
+        let input = Bytes::from(input);
         let _ = busy.send(());
         let (mut flags, text) = match job {
             Job::Filter(filters, source) => filter(&filters, &source, &input),
@@ -101,17 +106,24 @@ fn memory() -> usize {
     memory_stats::memory_stats().map_or(0, |usage| usage.physical_mem)
 }
 
-fn filter(filters: &Filters, source: &Source, input: &[u8]) -> Filtered {
+fn filter(filters: &Filters, source: &Source, input: &Bytes) -> Filtered {
     let reads_html = filters.select.is_some() || matches!(filters.format, Some(Format::Markdown | Format::Forms));
     let program = filters.jq.as_deref().map(jq::Program::compile).transpose()?;
     let mut results = Vec::new();
     let mut size = 0;
     for (url, range) in &source.pages {
-        let page = input.get(range.clone()).unwrap_or_default();
+        let page = &input.slice(range.clone());
         let text = match &program {
             Some(program) if reads_html => html(filters, &program.run(page, source, jq::Strings::Bare)?, url)?,
             Some(program) => program.run(page, source, jq::Strings::Quoted)?,
             None if page.trim_ascii_start().starts_with(b"%PDF-") => pdf(filters, page)?,
+            None if filters.select.is_none()
+                && filters.format == Some(Format::Markdown)
+                && !is_html(source, page)
+                && let Ok(text) = str::from_utf8(page) =>
+            {
+                text.to_owned()
+            }
             None => html(
                 filters,
                 str::from_utf8(page).map_err(|_| "this filter needs HTML or a PDF, and the body is binary")?,
@@ -123,6 +135,11 @@ fn filter(filters: &Filters, source: &Source, input: &[u8]) -> Filtered {
         results.extend(Some(text).filter(|text| !text.is_empty()));
     }
     Ok(results.join("\n"))
+}
+
+/// Any other text is already as near to markdown as it will get.
+fn is_html(source: &Source, page: &[u8]) -> bool {
+    source.media_type.contains("html") || (source.media_type.is_empty() && page.trim_ascii_start().starts_with(b"<"))
 }
 
 fn check_size(bytes: usize) -> Filtered<()> {
@@ -137,9 +154,6 @@ fn html(filters: &Filters, text: &str, url: &Url) -> Filtered {
         matcher.map(|matcher| page.select_matcher(&matcher).nodes().to_vec())
     });
     match (filters.format, selected.transpose()?) {
-        (Some(Format::Markdown), _) if !text.trim_start().starts_with('<') && !text.contains("</") => {
-            Ok(text.to_owned())
-        }
         (Some(Format::Markdown), selected) => markdown::convert(&page, selected, url, &base),
         (Some(Format::Forms), selected) => Ok(forms::describe(&page, selected, url, &base)),
         (_, selected) => {

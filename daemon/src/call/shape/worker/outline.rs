@@ -2,17 +2,18 @@
 
 use std::fmt::Write;
 
-use jaq_json::{Val, read};
+use bytes::Bytes;
+use jaq_json::Val;
 
-use super::Filtered;
+use super::{Filtered, values};
 
 const LONGEST: usize = 990;
 const DEEPEST: usize = 6;
 
 /// Such as `{total:number,items:[300×{id:number}]}`: as deep as fits.
-pub fn outline(json: &[u8]) -> Filtered {
-    let mut values = read::parse_many(json);
-    let first = values.next().ok_or("no JSON")?.map_err(|error| error.to_string())?;
+pub fn outline(json: &Bytes) -> Filtered {
+    let mut values = values::parse(json);
+    let first = values.next().ok_or("no JSON")??;
     let prefix = match values.take_while(Result::is_ok).count() {
         0 => String::new(),
         more => format!("{} lines, the first: ", more + 1),
