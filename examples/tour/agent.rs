@@ -1,0 +1,51 @@
+//! All that an MCP host does: start `http-mcp`, and exchange lines of JSON with it.
+
+use std::io::{BufRead, BufReader, Write};
+use std::process::{Child, ChildStdout, Command, Stdio};
+
+use anyhow::{Context, Result};
+use serde_json::{Value, json};
+
+pub struct Agent {
+    name: &'static str,
+    shim: Child,
+    replies: BufReader<ChildStdout>,
+    last_id: u64,
+}
+
+impl Agent {
+    pub fn start(name: &'static str, mut http_mcp: Command) -> Result<Self> {
+        let mut shim = http_mcp.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        let replies = BufReader::new(shim.stdout.take().context("no stdout")?);
+        let mut agent = Self { name, shim, replies, last_id: 0 };
+        agent.request("initialize", json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": name, "version": "1" } }))?;
+        agent.send(&json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }))?;
+        Ok(agent)
+    }
+
+    /// Calls the `http` tool, and prints the call and the gist of its result.
+    pub fn call(&mut self, mut arguments: Value) -> Result<Value> {
+        println!("   {} → {arguments}", self.name);
+        arguments["response_headers"] = json!([]);
+        let reply = self.request("tools/call", json!({ "name": "http", "arguments": arguments }))?;
+        let result: Value =
+            serde_json::from_str(reply["content"][0]["text"].as_str().context("no text in the result")?)?;
+        match result.get("body") {
+            Some(body) => println!("     ← {} {body}", result["status"]),
+            None => println!("     ← {result}"),
+        }
+        Ok(result)
+    }
+
+    fn request(&mut self, method: &str, params: Value) -> Result<Value> {
+        self.last_id += 1;
+        self.send(&json!({ "jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params }))?;
+        let mut line = String::new();
+        self.replies.read_line(&mut line)?;
+        serde_json::from_str::<Value>(&line)?.get_mut("result").map(Value::take).context(line)
+    }
+
+    fn send(&mut self, message: &Value) -> Result<()> {
+        Ok(writeln!(self.shim.stdin.as_ref().context("no stdin")?, "{message}")?)
+    }
+}
