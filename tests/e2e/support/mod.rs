@@ -9,7 +9,9 @@ mod web;
 use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Outcome};
-pub use home::{BINARY, Home, stdout};
+#[cfg(unix)]
+pub use home::BINARY;
+pub use home::{Home, stdout};
 pub use provider::Provider;
 pub use serde_json::{Value, json};
 pub use server::{Reply, Request, Server};
