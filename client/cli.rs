@@ -195,11 +195,23 @@ pub fn run() -> Result<ExitCode> {
 
         Command::Stop => daemon::stop()?,
         Command::Daemon { detach: true, .. } => launch::detach()?,
-        Command::Daemon { on_demand: true, .. } => http_mcp_daemon::run(Mode::OnDemand)?,
+        Command::Daemon { on_demand: true, .. } => on_deep_stack(|| http_mcp_daemon::run(Mode::OnDemand))?,
         Command::Daemon { managed, .. } => {
-            http_mcp_daemon::run(if managed { Mode::Managed } else { Mode::Foreground })?
+            on_deep_stack(move || http_mcp_daemon::run(if managed { Mode::Managed } else { Mode::Foreground }))?
         }
-        Command::Worker => http_mcp_daemon::run_worker()?,
+        Command::Worker => on_deep_stack(http_mcp_daemon::run_worker)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// Windows gives the main thread 1 MiB, where the others give it 8.
+fn on_deep_stack<E>(run: impl FnOnce() -> Result<(), E> + Send + 'static) -> Result<()>
+where
+    E: std::error::Error + Send + Sync + 'static,
+{
+    if cfg!(unix) {
+        return Ok(run()?);
+    }
+    let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(run)?;
+    Ok(thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?)
 }

@@ -9,12 +9,16 @@ use tokio_util::task::AbortOnDropHandle;
 /// Work on fewer bytes than this costs less than the trip to another thread.
 const INLINE_BYTES: usize = 128 << 10;
 
+/// Lower still, and a filter would miss its time limit whenever the machine is compiling.
+#[cfg(unix)]
+pub const BULK_NICENESS: i32 = 5;
+
 /// A second thread with its own connections, which gives way when the processor is short.
 static BULK: LazyLock<Runtime> = LazyLock::new(|| {
     let give_way = || {
         // Elsewhere this would slow the whole process.
         #[cfg(target_os = "linux")]
-        let _ = rustix::process::setpriority_process(None, 10);
+        let _ = rustix::process::setpriority_process(None, BULK_NICENESS);
     };
     let runtime = Builder::new_multi_thread()
         .worker_threads(1)

@@ -98,6 +98,8 @@ fn an_edit_applies_to_the_next_call_and_a_broken_one_spares_plain_calls() {
     home.configure(format!("{base}\nbearer = unquoted-secret"));
     assert!(!get(&mut agent, "/").fails("config", "line 3").to_string().contains("unquoted-secret"));
     agent.get(server.url("/")).ok();
+    home.configure(format!("{base}\nbearer = “pasted”"));
+    get(&mut agent, "/").fails("config", "curly quote");
     home.configure(format!("{base}\nbaerer = 'two'"));
     get(&mut agent, "/").fails("config", "line 3: unknown field `baerer`");
     home.configure(format!("{base}\nbearer = 'three'"));

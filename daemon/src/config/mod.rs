@@ -44,7 +44,10 @@ impl Config {
         // The error's own `Display` quotes the line, which may hold a secret.
         let mut config: Self = toml::from_str(&text).map_err(|error| {
             let line = text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|b| *b == b'\n').count();
-            broken(format!("line {line}: {}", without_quoted_value(error.message())))
+            let is_typeset = text.lines().nth(line - 1).is_some_and(|it| it.contains(['\u{a0}', '“', '”', '‘', '’']));
+            let hint =
+                if is_typeset { "; the line holds a no-break space or curly quote, so type it again" } else { "" };
+            broken(format!("line {line}: {}{hint}", without_quoted_value(error.message())))
         })?;
         config.folder = path.parent().unwrap_or(path).to_owned();
         Ok(config)

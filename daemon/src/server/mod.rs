@@ -143,7 +143,7 @@ async fn serve(home: &Home, seat: &Seat) -> Result<Option<(Starter, PathBuf)>> {
     }
     seat.close(home, listener);
     daemon.web.close();
-    match ending {
+    match &ending {
         Ending::Stop(reason) => tracing::info!("stopping, because {reason}"),
         Ending::Upgrade(executable) => {
             tracing::info!("giving way to {}", executable.display());
@@ -152,6 +152,10 @@ async fn serve(home: &Home, seat: &Seat) -> Result<Option<(Starter, PathBuf)>> {
     }
     daemon.drain(deadline).await;
     let _ = store.flush().done().await;
+    // A service manager starts again only what has failed.
+    if seat.mode == Mode::Managed && matches!(ending, Ending::Upgrade(_)) {
+        return Err(Kind::Busy.because("leaving, so that the service manager starts the newer binary"));
+    }
     Ok(successor)
 }
 

@@ -61,8 +61,10 @@ pub fn run() -> io::Result<()> {
     {
         use rustix::process::{Resource, Rlimit, setpriority_process, setrlimit};
         // Small calls come first; and a core file would hold a response's body.
-        let _ =
-            (setpriority_process(None, 10), setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }));
+        let _ = (
+            setpriority_process(None, crate::offload::BULK_NICENESS),
+            setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }),
+        );
     }
     let (busy, changes) = mpsc::sync_channel(2);
     std::thread::spawn(move || watch(&changes));
