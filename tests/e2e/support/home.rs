@@ -1,8 +1,8 @@
 //! A folder with its own daemon.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
-use std::{env, fs};
 
 use serde_json::Value;
 use tempfile::TempDir;
@@ -54,10 +54,7 @@ impl Home {
 
     pub fn command_of(&self, binary: impl AsRef<Path>) -> Command {
         let mut command = Command::new(binary.as_ref());
-        // Wine and Windows need their own variables to run at all.
-        if cfg!(unix) {
-            command.env_clear().envs(env::var_os("PATH").map(|path| ("PATH", path)));
-        }
+        command.env_clear().envs(http_mcp_proto::launch::session_environment());
         command.env("HOME", self.path("")).env("USERPROFILE", self.path("")).env("HTTP_MCP_HOME", &self.state);
         command.envs(self.variables.iter().cloned()).current_dir(self.path("")).stdin(Stdio::null());
         command
