@@ -127,7 +127,10 @@ impl Connection {
     /// Runs one command, with its failure as an error.
     pub fn ask(self, command: Command, meanwhile: impl FnMut(FromDaemon<'_>) -> Result<()>) -> Result<Value> {
         match self.exchange(command, meanwhile)? {
-            (true, json) if let Ok(failure) = serde_json::from_str::<Failure>(&json) => Err(failure.into()),
+            (true, json) if let Ok(failure) = serde_json::from_str::<Failure>(&json) => {
+                // The daemon speaks of the tool's arguments.
+                Err(Failure { message: failure.message.replace("`timeout`", "-m or HTTP_TIMEOUT"), ..failure }.into())
+            }
             (_, json) => Ok(serde_json::from_str(&json)?),
         }
     }

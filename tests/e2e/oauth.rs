@@ -225,3 +225,14 @@ fn polling_ends_with_the_providers_word_and_remembers_to_slow_down() {
     assert_eq!([poll("slow_down").ok(), poll("slow_down").ok()], [(); 2].map(|()| json!({ "status": "pending" })));
     assert_eq!(server.requests().len(), 3 + 1);
 }
+
+#[test]
+fn a_poll_that_times_out_may_be_called_again_but_not_at_once() {
+    let (home, silent) = (Home::new().with("HTTP_TIMEOUT", "1500"), Server::silent());
+    let (mut agent, poll) = (
+        home.agent(),
+        call("device_poll", &silent, json!({ "device_code": "d", "initial_interval": 600, "max_wait_seconds": 0 })),
+    );
+    agent.call(poll.clone()).fails("timeout", "call again");
+    assert_eq!((agent.ok(poll), silent.requests().len()), (json!({ "status": "pending" }), 1));
+}

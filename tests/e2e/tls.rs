@@ -74,7 +74,9 @@ fn a_profile_brings_its_own_ca_and_client_certificate() {
     home.write("me.pem", certificate.pem() + &key.serialize_pem());
     let base = format!("base_url = '{}'\nca_file = 'ca.pem'", server.url("/"));
     home.configure(format!("[profile.known]\n{base}\nclient_cert = '../me.pem'\n[profile.stranger]\n{base}"));
-    let mut agent = home.agent();
+    // Wine cannot add a root to the system's.
+    home.write("other.pem", Authority::new().0.pem());
+    let mut agent = home.agent_with(if cfg!(windows) { &[("SSL_CERT_FILE", "other.pem")] } else { &[] });
     agent.ok(json!({ "profile": "known", "url": "/" }));
     assert!(agent.call(json!({ "profile": "stranger", "url": "/" })).failed);
     agent.get(server.url("/")).fails("tls", "");

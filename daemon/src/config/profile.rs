@@ -23,7 +23,7 @@ pub struct ProfileConfig {
     pub headers: Vec<(HeaderName, SecretSource)>,
     #[serde(default)]
     pub query: BTreeMap<String, SecretSource>,
-    #[serde(default, deserialize_with = "oauth2")]
+    #[serde(default, deserialize_with = "oauth")]
     pub oauth2: Option<OAuthConfig>,
     #[serde(default, deserialize_with = "methods")]
     pub methods: Option<Vec<Method>>,
@@ -67,7 +67,8 @@ pub struct OAuthConfig {
     pub token_url: Option<Url>,
     pub authorization_url: Option<Url>,
     pub device_authorization_url: Option<Url>,
-    pub redirect_uri: Option<Url>,
+    /// Keeps its spelling, which providers compare letter by letter.
+    pub redirect_uri: Option<oauth2::RedirectUrl>,
     pub client_id: String,
     pub client_secret: Option<SecretSource>,
     pub auth_method: Option<AuthMethod>,
@@ -141,7 +142,7 @@ fn methods<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Meth
     Vec::deserialize(deserializer)?.into_iter().map(method).collect::<Result<_, _>>().map(Some)
 }
 
-fn oauth2<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<OAuthConfig>, D::Error> {
+fn oauth<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<OAuthConfig>, D::Error> {
     let config = OAuthConfig::deserialize(deserializer)?;
     let (needed, start_is_known) = match config.flow {
         Flow::ClientCredentials => ("token_url", true),

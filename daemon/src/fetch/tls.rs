@@ -10,6 +10,7 @@ use rustls::crypto::{self, CryptoProvider};
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, RootCertStore, SignatureScheme};
+use rustls_platform_verifier::Verifier;
 use tokio::sync::Mutex;
 
 use super::Request;
@@ -58,7 +59,12 @@ impl Trust {
             return Ok(Arc::new(AnyCertificate(provider)));
         }
         let Some(roots) = &self.roots else {
-            let system = rustls_platform_verifier::Verifier::new_with_extra_roots(extra, provider);
+            // On Windows, extra roots take a chain engine of their own.
+            let system = if extra.is_empty() {
+                Verifier::new(provider)
+            } else {
+                Verifier::new_with_extra_roots(extra, provider)
+            };
             return Ok(Arc::new(system.map_err(|error| no_roots(&error))?));
         };
         let mut store = RootCertStore::empty();

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use axum::Router;
 use http::{StatusCode, Uri, header};
+use oauth2::RedirectUrl;
 use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use url::Url;
@@ -20,7 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(600);
 pub async fn log_in_by_browser(
     client: &Client,
     page: Url,
-    redirect: Option<&Url>,
+    redirect: Option<&RedirectUrl>,
     show: impl FnOnce(&Url),
 ) -> Result<Grant> {
     let (listener, redirect) = listen(redirect).await?;
@@ -54,9 +55,9 @@ pub async fn log_in_by_browser(
 }
 
 /// A redirect with no port gets a free one.
-async fn listen(redirect: Option<&Url>) -> Result<(TcpListener, Url)> {
+async fn listen(written: Option<&RedirectUrl>) -> Result<(TcpListener, RedirectUrl)> {
     let mut redirect =
-        redirect.cloned().unwrap_or_else(|| Url::parse("http://127.0.0.1/callback").expect("a valid URL"));
+        written.map_or_else(|| Url::parse("http://127.0.0.1/callback").expect("a valid URL"), |it| it.url().clone());
     if redirect.scheme() != "http" || !guard::is_loopback(&redirect) {
         return Err(Kind::Config.because("`redirect_uri` must be on loopback, such as http://127.0.0.1:8400/callback"));
     }
@@ -66,6 +67,9 @@ async fn listen(redirect: Option<&Url>) -> Result<(TcpListener, Url)> {
             .because(format!("cannot listen for the login's redirect: {error}; free the port of `redirect_uri`"))
     };
     let listener = TcpListener::bind((address, redirect.port().unwrap_or(0))).await.map_err(unusable)?;
+    if let Some(written) = written.filter(|_| redirect.port().is_some_and(|port| port > 0)) {
+        return Ok((listener, written.clone()));
+    }
     let _ = redirect.set_port(Some(listener.local_addr().map_err(unusable)?.port()));
-    Ok((listener, redirect))
+    Ok((listener, RedirectUrl::from_url(redirect)))
 }

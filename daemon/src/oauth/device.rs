@@ -87,18 +87,28 @@ impl Pace {
                 None => {}
             }
             let outcome = ask().await;
-            match outcome.as_ref().err().and_then(refusal_code) {
-                Some("authorization_pending") => {}
-                Some("slow_down") => gait.slowed_by += SLOW_DOWN,
-                None if poll.outlasts_faults && outcome.as_ref().is_err_and(is_passing) => {
-                    gait.slowed_by += poll.interval
+            let is_fault = outcome.as_ref().is_err_and(is_passing);
+            let goes_on = match outcome.as_ref().err().and_then(refusal_code) {
+                Some("authorization_pending") => true,
+                Some("slow_down") => {
+                    gait.slowed_by += SLOW_DOWN;
+                    true
                 }
-                _ => {
-                    self.0.lock().insert(key, Gait { last_poll: None, ..gait });
-                    return outcome.map(Some);
+                // RFC 8628 §3.5 has us slow down after a timeout too.
+                _ if is_fault => {
+                    gait.slowed_by += poll.interval;
+                    poll.outlasts_faults
                 }
+                _ => false,
+            };
+            self.0.lock().insert(key.clone(), Gait { last_poll: (goes_on || is_fault).then(Instant::now), ..gait });
+            match outcome {
+                _ if goes_on => {}
+                Err(error) if error.kind == Kind::OutcomeUnknown => {
+                    return Err(Kind::Timeout.because("the provider did not answer this poll; call again"));
+                }
+                outcome => return outcome.map(Some),
             }
-            self.0.lock().insert(key.clone(), Gait { last_poll: Some(Instant::now()), ..gait });
             context.progress.say(format!("poll {polls}: waiting for the user to approve"));
         }
         Ok(None)

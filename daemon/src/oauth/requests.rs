@@ -48,7 +48,7 @@ pub enum Grant {
     ClientCredentials,
     Refresh(SecretString),
     Device(SecretString),
-    Code { code: SecretString, verifier: SecretString, redirect: Url },
+    Code { code: SecretString, verifier: SecretString, redirect: RedirectUrl },
 }
 
 /// Adds the client's further parameters to any of the crate's request builders.
@@ -83,7 +83,7 @@ impl Client {
                 drop(with_extras!(self, client.exchange_device_access_token(&started)).request(&outbox, drop, None));
             }
             Grant::Code { code, verifier, redirect } => {
-                let client = client.set_redirect_uri(RedirectUrl::from_url(redirect.clone()));
+                let client = client.set_redirect_uri(redirect.clone());
                 let request = with_extras!(self, client.exchange_code(AuthorizationCode::new(exposed(code))));
                 drop(request.set_pkce_verifier(PkceCodeVerifier::new(exposed(verifier))).request(&outbox));
             }
@@ -109,9 +109,8 @@ impl Client {
     }
 
     /// Where to send the person, the `state` that must come back, and the PKCE verifier.
-    pub(super) fn authorization_url(&self, page: Url, redirect: Url) -> Result<(Url, CsrfToken, SecretString)> {
-        let client =
-            self.library().set_auth_uri(AuthUrl::from_url(page)).set_redirect_uri(RedirectUrl::from_url(redirect));
+    pub(super) fn authorization_url(&self, page: Url, redirect: RedirectUrl) -> Result<(Url, CsrfToken, SecretString)> {
+        let client = self.library().set_auth_uri(AuthUrl::from_url(page)).set_redirect_uri(redirect);
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let mut request = with_extras!(self, client.authorize_url(CsrfToken::new_random)).add_scopes(self.scopes());
         // OpenID Connect §11 grants a refresh token only after consent has been asked for.

@@ -7,7 +7,7 @@ use secrecy::ExposeSecret;
 
 use super::secrets::Loaded;
 use super::{Profile, tools};
-use crate::error::Result;
+use crate::error::{Kind, Result};
 use crate::fetch::{Credentials, Fetch, Response};
 use crate::redact::Redactor;
 use crate::store::Token;
@@ -58,6 +58,11 @@ impl Exchange {
         let token = profile.token(&self.fetch.context, &loaded, rejected_token.flatten()).await?;
         let mut credentials = loaded.credentials.clone();
         if let Some(token) = &token {
+            // Providers call bearer tokens all sorts of things, but these two truly need a signature.
+            if ["mac", "dpop"].iter().any(|signed| token.token_type.eq_ignore_ascii_case(signed)) {
+                return Err(Kind::Oauth
+                    .because("the provider issued a MAC or DPoP token; set the client up there for bearer tokens"));
+            }
             let bearer = profile.header_value("oauth2", &format!("Bearer {}", token.access_token.expose_secret()))?;
             credentials.headers.insert(header::AUTHORIZATION, bearer);
         }

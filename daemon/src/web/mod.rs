@@ -153,7 +153,10 @@ async fn static_file(request: Request, config: &Config, home: &Home) -> Result<R
     let path = percent_encoding::percent_decode_str(request.uri().path()).decode_utf8_lossy();
     let is_hidden = path.split(['/', '\\']).any(|segment| segment.starts_with('.') && segment != ".well-known");
     let folder = config.web.static_dir.as_ref().filter(|_| !is_hidden).ok_or_else(missing)?;
-    let folder = resolve_path(folder, &config.folder).canonicalize().map_err(|_| missing())?;
+    let folder = resolve_path(folder, &config.folder).canonicalize();
+    let folder = folder.map_err(|error| {
+        Kind::NotFound.because(format!("`static_dir` cannot be read: {error}; build your app there, or mend the path"))
+    })?;
     if [&home.config_folder, &home.state_folder]
         .iter()
         .any(|ours| ours.canonicalize().is_ok_and(|ours| ours.starts_with(&folder)))
