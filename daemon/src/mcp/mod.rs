@@ -23,6 +23,14 @@ use crate::tool::{self, Client, HTTP, HTTP_READ, Invocation, Toolbox};
 
 static TOOLS: [&LazyLock<tool::Tool>; 2] = [&HTTP, &HTTP_READ];
 
+/// Built once: its clones share the schemas, so a pile of unread listings stays small.
+static LISTED: LazyLock<[Tool; 2]> = LazyLock::new(|| {
+    TOOLS.map(|tool| {
+        let annotations = ToolAnnotations::new().read_only(tool.is_read_only).open_world(!tool.is_read_only);
+        Tool::new(tool.name, tool.description, tool.input_schema()).with_annotations(annotations)
+    })
+});
+
 pub struct Handler {
     pub toolbox: Arc<Toolbox>,
     /// A shim's is fixed. Over HTTP each request brings its own, as a [`WebCaller`].
@@ -92,11 +100,7 @@ impl ServerHandler for Handler {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
-        let describe = |tool: &&LazyLock<tool::Tool>| {
-            let annotations = ToolAnnotations::new().read_only(tool.is_read_only).open_world(!tool.is_read_only);
-            Tool::new(tool.name, tool.description, tool.input_schema()).with_annotations(annotations)
-        };
-        Ok(ListToolsResult::with_all_items(TOOLS.iter().map(describe).collect()))
+        Ok(ListToolsResult::with_all_items(LISTED.to_vec()))
     }
 
     /// On the heap, so that rmcp moves a pointer about rather than the call's whole state.
