@@ -19,6 +19,9 @@ use crate::tool::Toolbox;
 
 const MOST_SESSIONS: usize = 2048;
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
+/// rmcp holds each answer this long for a client whose stream broke, which comes back after 3 s, and
+/// looks through them all at every message.
+const RESUMABLE_FOR: Duration = Duration::from_secs(5);
 
 pub struct Endpoint {
     service: StreamableHttpService<Handler, LocalSessionManager>,
@@ -29,6 +32,7 @@ impl Endpoint {
     pub fn new(toolbox: &Arc<Toolbox>) -> Self {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(SESSION_IDLE);
+        sessions.session_config.completed_cache_ttl = RESUMABLE_FOR;
         let (sessions, toolbox) = (Arc::new(sessions), Arc::clone(toolbox));
         // `gate` has already checked Host, Origin and size, by rules that follow config.toml.
         let config = StreamableHttpServerConfig::default()
