@@ -33,6 +33,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether it is a fault of the network, which a later attempt may not meet.
+    pub fn is_passing(self) -> bool {
+        matches!(self, Self::Dns | Self::Connect | Self::Timeout | Self::Protocol)
+    }
+
     pub fn because(self, message: impl Display) -> Error {
         Error { kind: self, message: message.to_string(), details: Box::default() }
     }

@@ -44,7 +44,7 @@ impl Fetch {
     }
 
     pub(super) async fn recover_from(&mut self, Failure { error, maybe_sent }: Failure) -> Result<()> {
-        let is_passing = matches!(error.kind, Kind::Dns | Kind::Connect | Kind::Timeout | Kind::Protocol);
+        let is_passing = error.kind.is_passing();
         if is_passing && maybe_sent && !self.request.is_idempotent() {
             let method = &self.request.method;
             return Err(Kind::OutcomeUnknown

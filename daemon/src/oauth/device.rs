@@ -117,6 +117,5 @@ impl Pace {
 
 fn is_passing(error: &Error) -> bool {
     let status = error.details.get("oauth_error").and_then(|refusal| refusal["status"].as_u64());
-    matches!(error.kind, Kind::Dns | Kind::Connect | Kind::Timeout | Kind::Protocol | Kind::OutcomeUnknown)
-        || matches!(status, Some(429 | 500..))
+    error.kind.is_passing() || error.kind == Kind::OutcomeUnknown || matches!(status, Some(429 | 500..))
 }
