@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
+use super::line::Line;
 use super::message;
 
 pub struct Host {
@@ -62,20 +63,20 @@ impl Host {
     }
 
     /// Buffers the reply to a request, if the host still waits for it.
-    pub fn reply(&self, id: &str, line: &[u8]) {
+    pub fn reply(&self, id: &str, line: Line<'_>) {
         let mut stdout = self.stdout.lock();
         match self.forget(id).map(|request| request.batch) {
             None => {}
             Some(None) => write(&mut stdout, line),
             Some(Some(batch)) => {
-                batch.0.lock().push(line.trim_ascii_end().to_vec());
-                write(&mut stdout, &batch.into_line());
+                batch.add(line);
+                write(&mut stdout, batch.into_line()[..].into());
             }
         }
     }
 
     /// Buffers a line about a request, if the host still waits for it.
-    pub fn notice(&self, id: &str, line: &[u8]) {
+    pub fn notice(&self, id: &str, line: Line<'_>) {
         let mut stdout = self.stdout.lock();
         if self.is_waiting_for(id) {
             write(&mut stdout, line);
@@ -85,8 +86,8 @@ impl Host {
     /// Sends a reply of the shim's own.
     pub fn say(&self, line: &[u8], batch: Option<&Arc<Batch>>) {
         match batch {
-            Some(batch) => batch.0.lock().push(line.trim_ascii_end().to_vec()),
-            None => write(&mut self.stdout.lock(), line),
+            Some(batch) => batch.add(line.into()),
+            None => write(&mut self.stdout.lock(), line.into()),
         }
         self.flush();
     }
@@ -101,7 +102,7 @@ impl Host {
             (id.clone(), message::lost(id, request.is_call, request.is_handshaken))
         };
         let replies: Vec<_> = self.waiting.lock().iter().map(lost).collect();
-        replies.iter().for_each(|(id, line)| self.reply(id, line));
+        replies.iter().for_each(|(id, line)| self.reply(id, line[..].into()));
         self.flush();
     }
 
@@ -119,6 +120,13 @@ impl Host {
 }
 
 impl Batch {
+    fn add(&self, line: Line<'_>) {
+        let mut reply = Vec::new();
+        line.write_to(&mut reply).expect("a vector takes any write");
+        reply.truncate(reply.trim_ascii_end().len());
+        self.0.lock().push(reply);
+    }
+
     /// Empty while others still hold the batch.
     fn into_line(self: Arc<Self>) -> Vec<u8> {
         let replies = Arc::into_inner(self).map(|batch| batch.0.into_inner()).filter(|replies| !replies.is_empty());
@@ -126,14 +134,14 @@ impl Batch {
     }
 }
 
-fn write(stdout: &mut BufWriter<Stdout>, line: &[u8]) {
+fn write(stdout: &mut BufWriter<Stdout>, line: Line<'_>) {
     #[cfg(target_os = "linux")]
-    if line.len() > 64 << 10 {
+    if line.least_length() > 64 << 10 {
         // A pipe of the usual size would take a large line in dozens of turns with the host.
         static ENLARGE: std::sync::Once = std::sync::Once::new();
         ENLARGE.call_once(|| _ = rustix::pipe::fcntl_setpipe_size(io::stdout(), 1 << 20));
     }
-    or_exit(stdout.write_all(line));
+    or_exit(line.write_to(stdout));
 }
 
 /// With stdout closed, the host has gone.

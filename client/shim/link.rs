@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 
 use super::KEPT_BUFFER;
 use super::host::{Batch, Host, Request};
+use super::line::Line;
 use super::message::Message;
 use crate::connection::{self, Connection};
 
@@ -102,13 +103,20 @@ impl Link {
     }
 }
 
-/// Only whole frames reach the host, so a daemon's death leaves no half line in its stream.
+/// Only whole replies reach the host, so a daemon's death leaves no half line in its stream.
 fn receive(connection: Connection, host: &Host, sender: &Sender) {
-    let (mut reader, mut content) = (BufReader::with_capacity(KEPT_BUFFER, connection), Vec::new());
+    let mut reader = BufReader::with_capacity(KEPT_BUFFER, connection);
+    let (mut content, mut body) = (Vec::new(), Vec::new());
     while frame::read(&mut reader, &mut content).is_ok() {
         match frame::decode(&content) {
-            Ok(FromDaemon::Reply { id, line }) => host.reply(id, line),
-            Ok(FromDaemon::Notice { id, line }) => host.notice(id, line),
+            Ok(FromDaemon::Reply { id, line }) => host.reply(id, line.into()),
+            Ok(FromDaemon::Chunk(chunk)) => body.extend(chunk),
+            Ok(FromDaemon::ReplyAroundBody { id, before, after }) => {
+                host.reply(id, Line { before, body: &body, after });
+                body.clear();
+                body.shrink_to(KEPT_REPLY_BUFFER);
+            }
+            Ok(FromDaemon::Notice { id, line }) => host.notice(id, line.into()),
             Ok(FromDaemon::Retiring) => {
                 // The lock's holder may be waiting for the daemon, which may be waiting for us to read.
                 let sender = Arc::clone(sender);

@@ -2,6 +2,7 @@
 //! it needs no async runtime, no TLS and no knowledge of the tools.
 
 mod host;
+mod line;
 mod link;
 mod message;
 

@@ -1,6 +1,7 @@
 //! What the http-mcp daemon and its clients agree on: where files live, how the socket is
 //! reached, what travels over it, and how a daemon is started.
 
+pub mod escape;
 pub mod frame;
 mod home;
 pub mod launch;

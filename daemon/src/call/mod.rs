@@ -26,7 +26,7 @@ use http_mcp_proto::Home;
 use kept::Kept;
 pub use ledger::{Class, Label, Ledger, Ticket};
 pub use link::next_link;
-pub use output::Output;
+pub use output::{BODY, Output};
 pub use read::Reading;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

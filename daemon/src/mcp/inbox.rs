@@ -30,25 +30,22 @@ pub type Frames = FramedRead<ReadHalf<Stream>, LengthDelimitedCodec>;
 pub struct Open {
     /// As the shim spells it.
     pub id: String,
-    pub turn: Turn,
+    /// Its result's body, which passes rmcp by: the shim escapes it, on its own agent's time.
+    pub body: OnceLock<String>,
+    running: Arc<Semaphore>,
+    turn: OnceLock<OwnedSemaphorePermit>,
     _places: OwnedSemaphorePermit,
 }
 
-/// A call's right to run. Once taken, it lasts until the reply is written.
-#[derive(Clone)]
-pub struct Turn {
-    running: Arc<Semaphore>,
-    taken: Arc<OnceLock<OwnedSemaphorePermit>>,
-}
-
-impl Turn {
-    pub async fn take(&self) {
-        let _ = Arc::clone(&self.running).acquire_owned().await.map(|permit| self.taken.set(permit));
+impl Open {
+    /// Waits for the right to run, which lasts until the reply is written.
+    pub async fn take_turn(&self) {
+        let _ = Arc::clone(&self.running).acquire_owned().await.map(|permit| self.turn.set(permit));
     }
 }
 
 /// A line, with its place if it is a request.
-pub type Incoming = (Option<Open>, serde_json::Result<ClientJsonRpcMessage>);
+pub type Incoming = (Option<Arc<Open>>, serde_json::Result<ClientJsonRpcMessage>);
 
 /// The shim's lines. They end when it leaves or, once it has said goodbye, when all are answered.
 pub fn read(first: BytesMut, frames: Frames) -> BoxStream<'static, Incoming> {
@@ -72,7 +69,8 @@ pub fn read(first: BytesMut, frames: Frames) -> BoxStream<'static, Incoming> {
             Some(id) => {
                 let _places =
                     Arc::clone(&places).acquire_many_owned(1 + (line.len() / BYTES_PER_PLACE) as u32).await.ok()?;
-                Some(Open { id, turn: Turn { running: Arc::clone(&running), taken: Arc::default() }, _places })
+                let running = Arc::clone(&running);
+                Some(Arc::new(Open { id, body: OnceLock::new(), running, turn: OnceLock::new(), _places }))
             }
             None => None,
         };

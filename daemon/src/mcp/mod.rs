@@ -57,9 +57,10 @@ impl Handler {
             self.caller(&context).ok_or_else(|| ErrorData::invalid_request("the request has no key", None))?;
         let progress = Arc::<Progress>::default();
         let arguments = request.arguments.unwrap_or_default();
+        let from_shim = context.extensions.get::<Arc<inbox::Open>>();
         let call = async {
-            if let Some(turn) = context.extensions.get::<inbox::Turn>() {
-                turn.take().await;
+            if let Some(open) = from_shim {
+                open.take_turn().await;
             }
             self.toolbox
                 .call(Invocation { tool, arguments, client: &client, agent, progress: Arc::clone(&progress) })
@@ -72,7 +73,15 @@ impl Handler {
             output = call => output,
             never = progress::report(&context, &progress) => match never {},
         };
-        let mut content = vec![ContentBlock::text(output.take_text().await)];
+        let text = match from_shim {
+            Some(open) => {
+                let (outline, body) = output.take_parts().await;
+                let _ = body.map(|body| open.body.set(body));
+                outline
+            }
+            None => output.take_text().await,
+        };
+        let mut content = vec![ContentBlock::text(text)];
         content.extend(output.image.map(|image| ContentBlock::image(image.base64, image.media_type)));
         Ok(if output.failed { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }

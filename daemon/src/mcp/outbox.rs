@@ -1,6 +1,9 @@
 //! What goes to a shim.
 
-use http_mcp_proto::{FromDaemon, frame};
+use std::io;
+use std::sync::Arc;
+
+use http_mcp_proto::{FromDaemon, escape, frame};
 use interprocess::local_socket::tokio::Stream;
 use rmcp::ErrorData;
 use rmcp::model::{ContentBlock, JsonRpcMessage, ServerJsonRpcMessage, ServerResult};
@@ -10,6 +13,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::inbox::Open;
+use crate::call::BODY;
 use crate::{json, offload};
 
 const BATCH_BYTES: usize = 64 << 10;
@@ -17,9 +21,9 @@ const BATCH_BYTES: usize = 64 << 10;
 pub type SendHalf = WriteHalf<Stream>;
 
 pub enum Outgoing {
-    Reply(Open, Box<ServerJsonRpcMessage>),
+    Reply(Arc<Open>, Box<ServerJsonRpcMessage>),
     /// For a line that rmcp cannot read, whose id it may not be able to write either.
-    Refusal(Open, ErrorData),
+    Refusal(Arc<Open>, ErrorData),
     Notice {
         id: String,
         line: String,
@@ -28,44 +32,75 @@ pub enum Outgoing {
 }
 
 /// Writes whatever is waiting in one go.
-pub async fn write(mut queue: mpsc::Receiver<Outgoing>, mut socket: SendHalf, gone: CancellationToken) {
+pub async fn write(mut queue: mpsc::Receiver<Outgoing>, socket: SendHalf, gone: CancellationToken) -> io::Result<()> {
     let _gone = gone.drop_guard();
-    let (mut batch, mut written) = (Vec::new(), Vec::new());
+    let mut batch = Batch { socket, frames: Vec::new(), settled: Vec::new() };
     while let Some(outgoing) = queue.recv().await {
-        let reply = match outgoing {
-            Outgoing::Reply(open, message) => Some((open, reply_line(message).await)),
+        match outgoing {
+            Outgoing::Reply(open, message) => {
+                let line = offload::sized(size(&message), move || json::text(&message) + "\n").await;
+                batch.reply(open, &line).await?;
+            }
             Outgoing::Refusal(open, error) => {
                 let id: Value = serde_json::from_str(&open.id).unwrap_or_default();
-                Some((open, json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string() + "\n"))
+                batch.reply(open, &(json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string() + "\n")).await?;
             }
-            Outgoing::Notice { id, line } => {
-                frame::append(&FromDaemon::Notice { id: &id, line: line.as_bytes() }, &mut batch);
-                None
-            }
-            Outgoing::Retiring => {
-                frame::append(&FromDaemon::Retiring, &mut batch);
-                None
-            }
-        };
-        if let Some((open, line)) = reply {
-            frame::append(&FromDaemon::Reply { id: &open.id, line: line.as_bytes() }, &mut batch);
-            written.push(open);
+            Outgoing::Notice { id, line } => batch.add(FromDaemon::Notice { id: &id, line: line.as_bytes() }).await?,
+            Outgoing::Retiring => batch.add(FromDaemon::Retiring).await?,
         }
-        if queue.is_empty() || batch.len() >= BATCH_BYTES {
-            if socket.write_all(&batch).await.is_err() {
-                return;
-            }
-            batch.clear();
-            batch.shrink_to(2 * BATCH_BYTES);
-            written.clear();
+        if queue.is_empty() {
+            batch.flush().await?;
         }
+    }
+    Ok(())
+}
+
+struct Batch {
+    socket: SendHalf,
+    frames: Vec<u8>,
+    /// They hold their places until they are written.
+    settled: Vec<Arc<Open>>,
+}
+
+impl Batch {
+    async fn reply(&mut self, open: Arc<Open>, line: &str) -> io::Result<()> {
+        let id = &open.id;
+        match open.body.get().and_then(|body| Some((body, escape::TWICE.split_at_empty(line, BODY)?))) {
+            None => self.add(FromDaemon::Reply { id, line: line.as_bytes() }).await?,
+            Some((body, (before, after))) => {
+                for chunk in body.as_bytes().chunks(BATCH_BYTES) {
+                    self.add(FromDaemon::Chunk(chunk)).await?;
+                }
+                self.add(FromDaemon::ReplyAroundBody { id, before: before.as_bytes(), after: after.as_bytes() })
+                    .await?;
+            }
+        }
+        self.settled.push(open);
+        Ok(())
+    }
+
+    async fn add(&mut self, message: FromDaemon<'_>) -> io::Result<()> {
+        frame::append(&message, &mut self.frames);
+        if self.frames.len() >= BATCH_BYTES { self.flush().await } else { Ok(()) }
+    }
+
+    async fn flush(&mut self) -> io::Result<()> {
+        self.socket.write_all(&self.frames).await?;
+        self.frames.clear();
+        self.frames.shrink_to(2 * BATCH_BYTES);
+        self.settled.clear();
+        Ok(())
     }
 }
 
-async fn reply_line(mut message: Box<ServerJsonRpcMessage>) -> String {
-    let JsonRpcMessage::Response(response) = &mut *message else { return json::text(&message) + "\n" };
-    let ServerResult::CallToolResult(result) = &mut response.result else { return json::text(&message) + "\n" };
-    let Some(ContentBlock::Text(block)) = result.content.first_mut() else { return json::text(&message) + "\n" };
-    let text = std::mem::take(&mut block.text);
-    offload::sized(text.len(), move || json::with_long_string(&message, "text", &text) + "\n").await
+/// About how long a reply's line will be.
+fn size(message: &ServerJsonRpcMessage) -> usize {
+    let JsonRpcMessage::Response(response) = message else { return 0 };
+    let ServerResult::CallToolResult(result) = &response.result else { return 0 };
+    let length = |block: &ContentBlock| match block {
+        ContentBlock::Text(block) => block.text.len(),
+        ContentBlock::Image(block) => block.data.len(),
+        _ => 0,
+    };
+    result.content.iter().map(length).sum()
 }

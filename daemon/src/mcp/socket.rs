@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::convert::Infallible;
+use std::sync::Arc;
 
 use bytes::BytesMut;
 use futures_util::stream::{BoxStream, StreamExt};
@@ -54,7 +55,7 @@ pub async fn serve_shim(
 
 struct Socket {
     inbox: BoxStream<'static, Incoming>,
-    open: HashMap<RequestId, (Open, Option<ProgressToken>)>,
+    open: HashMap<RequestId, (Arc<Open>, Option<ProgressToken>)>,
     outbox: mpsc::Sender<Outgoing>,
     /// Cancels every call at once, where rmcp by itself would give them five seconds.
     gone: CancellationToken,
@@ -65,7 +66,7 @@ impl Socket {
     fn admit(&mut self, incoming: Incoming) -> Option<ClientJsonRpcMessage> {
         let (open, problem) = match incoming {
             (Some(open), Ok(JsonRpcMessage::Request(mut request))) if !self.open.contains_key(&request.id) => {
-                request.request.extensions_mut().insert(open.turn.clone());
+                request.request.extensions_mut().insert(Arc::clone(&open));
                 self.open.insert(request.id.clone(), (open, request.request.get_meta().get_progress_token()));
                 return Some(JsonRpcMessage::Request(request));
             }

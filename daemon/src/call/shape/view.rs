@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use base64::prelude::*;
 
-use crate::call::Output;
 use crate::call::document::{Data, Document};
+use crate::call::{BODY, Output};
 use crate::error::{Result, invalid};
 use crate::{json, offload};
 
@@ -101,7 +101,7 @@ impl View {
 
 pub fn write_body(output: &mut Output, body: String, is_base64: bool, is_truncated: bool, is_redacted: bool) {
     output.set("body_encoding", if is_base64 { "base64" } else { "text" });
-    output.set("body", body);
+    output.set(BODY, body);
     output.set("body_truncated", is_truncated);
     if is_redacted {
         output.set("redacted", true);

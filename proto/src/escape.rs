@@ -1,0 +1,121 @@
+//! Escaping a body for JSON. In an MCP line it is a string inside JSON that is itself inside a
+//! string, and two passes of an ordinary escaper would be most of a large call's time. So each
+//! byte's spelling is asked of serde_json once, and a body takes one pass through that table.
+
+use std::io::{self, Write};
+use std::sync::LazyLock;
+
+/// For a string in JSON.
+pub static ONCE: LazyLock<Escaper> = LazyLock::new(|| Escaper::nested(1));
+/// For a string in JSON that is itself a string in JSON.
+pub static TWICE: LazyLock<Escaper> = LazyLock::new(|| Escaper::nested(2));
+
+/// Copied whole, whatever its length, so that no byte costs a branch. Its last byte is its length.
+type Spelling = [u8; WIDTH];
+
+/// The longest spelling is `\\u001f`.
+const WIDTH: usize = 8;
+/// As many bytes as one vector instruction can examine.
+const BLOCK: usize = 16;
+const BYTES_PER_WRITE: usize = 512;
+
+pub struct Escaper([Spelling; 256]);
+
+impl Escaper {
+    fn nested(depth: usize) -> Self {
+        let escape = |text: Vec<u8>| {
+            let quoted = serde_json::to_vec(&String::from_utf8_lossy(&text)).expect("a string is valid JSON");
+            quoted[1..quoted.len() - 1].to_vec()
+        };
+        Self(std::array::from_fn(|byte| {
+            let mut spelling = [byte as u8, 0, 0, 0, 0, 0, 0, 1];
+            if !is_plain(byte as u8) {
+                let escaped = (0..depth).fold(vec![byte as u8], |text, _| escape(text));
+                spelling[..escaped.len()].copy_from_slice(&escaped);
+                spelling[WIDTH - 1] = escaped.len() as u8;
+            }
+            spelling
+        }))
+    }
+
+    /// Splits `json` at the inside of the last empty string under the name `field`. Quotes inside
+    /// strings are escaped once more, so only a real field can match.
+    pub fn split_at_empty<'a>(&self, json: &'a str, field: &str) -> Option<(&'a str, &'a str)> {
+        let quote = str::from_utf8(&self.0[usize::from(b'"')][..self.width(b'"')]).ok()?;
+        // A quote around a string is escaped one time fewer than a quote in it.
+        let quote = &quote[quote.len() / 2..];
+        let empty = [quote, field, quote, ":", quote, quote].concat();
+        Some(json.split_at(json.rfind(&empty)? + empty.len() - quote.len()))
+    }
+
+    /// How many bytes `text` takes when it is escaped.
+    pub fn length(&self, text: &[u8]) -> usize {
+        text.iter().map(|byte| self.width(*byte)).sum()
+    }
+
+    pub fn write(&self, text: &[u8], output: &mut impl Write) -> io::Result<()> {
+        let mut escaped = [0; BYTES_PER_WRITE * WIDTH];
+        text.chunks(BYTES_PER_WRITE).try_for_each(|chunk| {
+            let ((blocks, rest), mut end) = (chunk.as_chunks::<BLOCK>(), 0);
+            for block in blocks {
+                // `&` rather than `all`, whose early exit would keep this from being vectorised.
+                if block.iter().fold(true, |so_far, byte| so_far & is_plain(*byte)) {
+                    escaped[end..][..BLOCK].copy_from_slice(block);
+                    end += BLOCK;
+                } else {
+                    end = self.spell(block, &mut escaped, end);
+                }
+            }
+            end = self.spell(rest, &mut escaped, end);
+            output.write_all(&escaped[..end])
+        })
+    }
+
+    #[inline]
+    fn spell(&self, bytes: &[u8], escaped: &mut [u8], start: usize) -> usize {
+        bytes.iter().fold(start, |end, byte| {
+            escaped[end..end + WIDTH].copy_from_slice(&self.0[usize::from(*byte)]);
+            end + self.width(*byte)
+        })
+    }
+
+    #[inline]
+    fn width(&self, byte: u8) -> usize {
+        self.0[usize::from(byte)][WIDTH - 1].into()
+    }
+}
+
+/// RFC 8259 §7.
+#[inline]
+fn is_plain(byte: u8) -> bool {
+    (byte >= b' ') & (byte != b'"') & (byte != b'\\')
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::json;
+
+    use super::{ONCE, TWICE};
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+        #[test]
+        fn a_body_is_spelt_as_serde_json_would(
+            body in r#"([\x00-\x1f]{0,600}|[a-zé𝄞\x7f]{0,40}|["\\]){0,9}"#,
+            decoy in r#"("body":"|\\|"){0,5}"#,
+        ) {
+            let once = |body: &str| json!({ "headers": { "body": "" }, "body": body, "z": decoy }).to_string();
+            let twice = |body: &str| json!({ "text": once(body) }).to_string();
+            for (escaper, hollow, whole) in [(&ONCE, once(""), once(&body)), (&TWICE, twice(""), twice(&body))] {
+                let (before, after) = escaper.split_at_empty(&hollow, "body").unwrap();
+                let mut escaped = Vec::new();
+                escaper.write(body.as_bytes(), &mut escaped).unwrap();
+                prop_assert_eq!([before, str::from_utf8(&escaped).unwrap(), after].concat(), whole);
+                prop_assert_eq!(escaper.length(body.as_bytes()), escaped.len());
+            }
+        }
+    }
+}
