@@ -98,7 +98,7 @@ impl Stamp {
     }
 }
 
-/// config.toml as it is now. One `stat` a call makes an edit apply to the very next one.
+/// config.toml as it was at the last [`Self::refresh`].
 pub struct ConfigFile {
     path: PathBuf,
     loaded: Mutex<Loaded>,
@@ -114,28 +114,31 @@ struct Loaded {
 impl ConfigFile {
     pub fn new(path: PathBuf) -> Self {
         let empty = Config { folder: path.parent().unwrap_or(&path).to_owned(), ..Config::default() };
-        let stamp = Stamp::of(&path);
-        let good = (stamp == Stamp(None)).then(|| Arc::new(empty));
-        Self { path, loaded: Mutex::new(Loaded { stamp: Stamp(None), good, error: None }) }
+        let good = (Stamp::of(&path) == Stamp(None)).then(|| Arc::new(empty));
+        let file = Self { path, loaded: Mutex::new(Loaded { stamp: Stamp(None), good, error: None }) };
+        file.refresh();
+        file
     }
 
-    pub fn current(&self) -> Result<Arc<Config>> {
-        self.refreshed(|loaded| loaded.error.clone().map_or_else(|| Ok(loaded.good.clone().unwrap_or_default()), Err))
-    }
-
-    /// For `[defaults]`: a typo in a profile must not stop plain calls, and must not lift a
-    /// restriction either. So the last good version stands in, and with none the error does.
-    pub fn last_good(&self) -> Result<Arc<Config>> {
-        self.refreshed(|loaded| loaded.good.clone()).map_or_else(|| self.current(), Ok)
-    }
-
-    fn refreshed<T>(&self, read: impl FnOnce(&Loaded) -> T) -> T {
+    /// Costs one `stat`. Each call, command and web request starts with it, so an edit applies to the very next one.
+    pub fn refresh(&self) {
         let stamp = Stamp::of(&self.path);
         let mut loaded = self.loaded.lock();
         if loaded.stamp != stamp {
             loaded.stamp = stamp;
             loaded.error = Config::read(&self.path).map(|config| loaded.good = Some(Arc::new(config))).err();
         }
-        read(&loaded)
+    }
+
+    pub fn current(&self) -> Result<Arc<Config>> {
+        let loaded = self.loaded.lock();
+        loaded.error.clone().map_or_else(|| Ok(loaded.good.clone().unwrap_or_default()), Err)
+    }
+
+    /// For `[defaults]`: a typo in a profile must not stop plain calls, and must not lift a
+    /// restriction either. So the last good version stands in, and with none the error does.
+    pub fn last_good(&self) -> Result<Arc<Config>> {
+        let good = self.loaded.lock().good.clone();
+        good.map_or_else(|| self.current(), Ok)
     }
 }

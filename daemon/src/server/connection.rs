@@ -44,6 +44,7 @@ async fn serve(daemon: &Daemon, stream: Stream) -> io::Result<()> {
     let mut frames = LengthDelimitedCodec::builder().max_frame_length(frame::MAX_FRAME).new_read(reader);
     let (environment, first) =
         tokio::time::timeout(GREETING_PATIENCE, greet(daemon, &mut frames, &mut socket)).await??;
+    daemon.toolbox.services.config.refresh();
     daemon.web.follow_config();
     if let ToDaemon::Command(command) = frame::decode(&first)? {
         // The client sends nothing more, so anything that we read means that it has left.

@@ -50,6 +50,7 @@ impl Toolbox {
     pub async fn call(&self, invocation: Invocation<'_>) -> Output {
         let Invocation { tool, arguments, client, agent, progress } = invocation;
         contained(async {
+            self.services.config.refresh();
             let caller = client.caller(&self.services, Arc::clone(&progress))?;
             let for_later = arguments.contains_key("background").then(|| arguments.clone());
             let (action, in_background) = Action::parse(tool, arguments, &caller)?;
@@ -75,6 +76,7 @@ impl Toolbox {
         let perform = async |stored: String| {
             let StoredCall::<Client> { client, arguments } =
                 serde_json::from_str(&stored).map_err(|error| Kind::Internal.because(error))?;
+            self.services.config.refresh();
             let mut caller = client.caller(&self.services, Arc::clone(&job.progress))?;
             caller.context.journal = Some(job.clone());
             let (mut action, _) = Action::parse(&HTTP, arguments, &caller)?;

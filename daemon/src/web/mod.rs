@@ -100,6 +100,7 @@ impl Web {
     }
 
     async fn respond(&self, request: Request, address: SocketAddr) -> Response {
+        self.toolbox.services.config.refresh();
         let respond = async {
             let config = self.toolbox.services.config.last_good()?;
             let cors = gate::check(&request, address, &config.web)?;
