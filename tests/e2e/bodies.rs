@@ -169,3 +169,23 @@ fn layers_that_decode_to_nothing_for_ever_still_time_out() {
     let reply = move || Reply::text(&*endless).header("content-encoding", "gzip, gzip, gzip");
     assert_eq!(fetch(reply, &mut home.agent(), json!({ "timeout": 2000 })).ok()["aborted_reason"], "timeout");
 }
+
+#[test]
+fn interim_replies_are_skipped_unless_they_never_end() {
+    const HINT: &[u8] = b"HTTP/1.1 103 Early Hints\r\n\r\n";
+    let server = Server::new(|request| match request.target.as_str() {
+        "/few" => Reply::nothing().then_stream(|socket| {
+            socket.write_all(&[&HINT.repeat(999)[..], b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok"].concat())
+        }),
+        _ => Reply::nothing().then_stream(|socket| {
+            loop {
+                socket.write_all(&HINT.repeat(1000))?;
+            }
+        }),
+    });
+    let home = Home::new();
+    let mut agent = home.agent();
+    agent.get(server.url("/endless")).fails("protocol", "1000 interim");
+    server.wait_for_hang_ups(1);
+    assert_eq!(agent.get(server.url("/few")).ok()["body"], "ok");
+}

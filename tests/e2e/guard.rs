@@ -34,25 +34,6 @@ fn an_allowed_host_cannot_redirect_to_a_refused_one() {
 }
 
 #[test]
-fn a_private_proxy_is_used_but_the_target_is_still_judged() {
-    let (home, proxy, local) = (Home::guarded(), Server::plain(), Server::plain());
-    let address = proxy.url("").replace("//", "//u:p@");
-    // An excepted name is never looked up, so even a broken proxy setting reaches no other host.
-    let mut agent = home.agent_with(&[
-        ("http_proxy", &address),
-        ("HTTP_ALLOW_HOSTS", &format!("site.invalid,127.0.0.1:{}", local.port)),
-    ]);
-    agent.get("http://site.invalid/page".into()).ok();
-    assert_eq!(
-        (proxy.last().line().as_str(), proxy.last().header("proxy-authorization")),
-        ("GET http://site.invalid/page", Some("Basic dTpw"))
-    );
-    agent.get("http://db.internal/".into()).fails("blocked", "db.internal:80");
-    agent.get(local.url("/")).ok();
-    assert_eq!((proxy.requests().len(), local.requests().len()), (1, 1));
-}
-
-#[test]
 fn an_empty_only_hosts_allows_nothing() {
     let (home, server) = (Home::new(), Server::plain());
     home.configure("[defaults]\nonly_hosts = []");

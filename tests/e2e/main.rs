@@ -16,6 +16,7 @@ mod oauth;
 mod pages;
 mod profiles;
 mod protocol;
+mod proxies;
 mod recipes;
 mod redirects;
 mod relay;

@@ -10,6 +10,8 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use http::{HeaderMap, header};
+use http_body_util::BodyExt;
+use hyper::body::Incoming;
 use tokio::io::{AsyncBufReadExt, AsyncRead};
 use tokio::time::Instant;
 use tokio_util::io::{ReaderStream, StreamReader};
@@ -42,7 +44,7 @@ enum Coding {
 
 impl Body {
     pub(super) fn new(
-        response: reqwest::Response,
+        body: Incoming,
         headers: &HeaderMap,
         decode: bool,
         timeout: Timeout,
@@ -53,7 +55,7 @@ impl Body {
         let stated = headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
         let length = stated.filter(|_| codings.is_empty());
         progress.begin_body("receiving", 0, length);
-        let raw = response.bytes_stream().map_err(io::Error::other).boxed();
+        let raw = body.into_data_stream().map_err(io::Error::other).boxed();
         let chunks = codings.iter().rev().take(MOST_CODINGS).fold(raw, |chunks, coding| decoded(chunks, *coding));
         Self { chunks: chunks.into(), length, timeout, started, progress }
     }

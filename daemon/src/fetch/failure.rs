@@ -3,6 +3,7 @@
 use std::error::Error as StdError;
 use std::io;
 
+use hyper_util::client::legacy;
 use rustls::CertificateError;
 use url::Url;
 
@@ -32,7 +33,7 @@ pub(super) fn timed_out(timeout: Timeout) -> Error {
         .because(format!("{what} {} ms; raise `timeout` if the server is just slow", timeout.duration().as_millis()))
 }
 
-pub(super) fn explain(error: &reqwest::Error, url: &Url) -> Error {
+pub(super) fn explain(error: &legacy::Error, url: &Url) -> Error {
     let host = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
     if let Some(refusal) = find::<Refusal>(error) {
         refusal.explain(url)
@@ -45,8 +46,6 @@ pub(super) fn explain(error: &reqwest::Error, url: &Url) -> Error {
     } else if error.is_connect() {
         Kind::Connect
             .because(format!("cannot connect to {host}: {}; check the address, and any proxy", root_cause(error)))
-    } else if error.is_builder() {
-        Kind::InvalidArgument.because(format!("the request cannot be sent: {}", root_cause(error)))
     } else if find::<hyper::Error>(error).is_some_and(hyper::Error::is_parse) {
         Kind::Protocol.because(format!("{host} did not answer in valid HTTP: {}", root_cause(error)))
     } else {
@@ -54,8 +53,15 @@ pub(super) fn explain(error: &reqwest::Error, url: &Url) -> Error {
     }
 }
 
+/// RFC 9113 §8.7: the server says that it did nothing with the request.
+pub(super) fn was_turned_away(error: &legacy::Error) -> bool {
+    find::<h2::Error>(error).filter(|error| error.is_remote()).is_some_and(|error| {
+        error.reason() == Some(if error.is_go_away() { h2::Reason::NO_ERROR } else { h2::Reason::REFUSED_STREAM })
+    })
+}
+
 pub(super) fn explain_broken_body(error: &io::Error) -> Error {
-    match find::<reqwest::Error>(error) {
+    match find::<hyper::Error>(error) {
         Some(_) => Kind::Protocol.because(format!("{LOST} in the middle of the body: {}", root_cause(error))),
         None => Kind::Protocol.because(format!("the body is not in its stated Content-Encoding: {error}")),
     }
@@ -87,6 +93,6 @@ fn find<'a, E: StdError + 'static>(error: &'a (dyn StdError + 'static)) -> Optio
 }
 
 fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    let root = causes(error).last().filter(|cause| !cause.is::<reqwest::Error>());
+    let root = causes(error).last().filter(|cause| !cause.is::<legacy::Error>());
     root.map_or_else(|| "no reason was given".into(), ToString::to_string)
 }

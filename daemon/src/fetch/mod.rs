@@ -3,6 +3,7 @@
 
 mod body;
 mod credentials;
+mod dial;
 mod failure;
 mod payload;
 mod pools;
@@ -14,6 +15,7 @@ mod resolver;
 mod retry;
 mod send;
 mod tls;
+mod wire;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -79,12 +79,8 @@ impl Payload {
             (0..segment.length()).step_by(CHUNK as usize).map(move |offset| segment.clone().chunk(offset))
         });
         // One chunk is read while the one before it is sent.
-        Outgoing {
-            chunks: Mutex::new(stream::iter(chunks).buffered(2).boxed()),
-            left: self.length(),
-            activity,
-            progress,
-        }
+        let chunks = stream::iter(chunks).buffered(2).boxed();
+        Outgoing(Some(Sending { chunks, left: self.length(), activity, progress }))
     }
 }
 
@@ -102,9 +98,12 @@ impl Activity {
     }
 }
 
-pub(super) struct Outgoing {
-    /// Locked only because reqwest wants a body that is `Sync`.
-    chunks: Mutex<BoxStream<'static, Result<Bytes, UnreadableUpload>>>,
+/// `None` for a request that has no body and is safe to repeat.
+#[derive(Default)]
+pub(super) struct Outgoing(Option<Sending>);
+
+struct Sending {
+    chunks: BoxStream<'static, Result<Bytes, UnreadableUpload>>,
     left: u64,
     activity: Activity,
     progress: Arc<Progress>,
@@ -115,22 +114,22 @@ impl hyper::body::Body for Outgoing {
     type Error = UnreadableUpload;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        let chunk = ready!(self.chunks.get_mut().poll_next_unpin(cx));
-        self.activity.note();
+        let Some(sending) = &mut self.0 else { return Poll::Ready(None) };
+        let chunk = ready!(sending.chunks.poll_next_unpin(cx));
+        sending.activity.note();
         if let Some(Ok(bytes)) = &chunk {
-            self.left -= bytes.len() as u64;
-            self.progress.advance(bytes.len());
+            sending.left -= bytes.len() as u64;
+            sending.progress.advance(bytes.len());
         }
         Poll::Ready(chunk.map(|chunk| chunk.map(Frame::data)))
     }
 
     /// hyper asks this just before it writes the request's head, even of an empty body.
     fn is_end_stream(&self) -> bool {
-        self.activity.note();
-        self.left == 0
+        self.0.as_ref().inspect(|sending| sending.activity.note()).is_none_or(|sending| sending.left == 0)
     }
 
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.left)
+        SizeHint::with_exact(self.0.as_ref().map_or(0, |sending| sending.left))
     }
 }

@@ -1,21 +1,21 @@
 //! Connection pools. A pooled connection skips the resolver and the handshake, and with them the
 //! guard and the certificate check; so there is one pool for each set of rules.
 
-use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hashlink::LruCache;
-use http::HeaderValue;
+use hyper_util::client::legacy;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
-use reqwest::{Client, Proxy};
-use tower::util::MapRequestLayer;
 
 use super::Request;
-use super::resolver::{GuardedResolver, system_lookup};
+use super::dial::{Dialler, Proxy};
+use super::payload::Outgoing;
+use super::resolver::system_lookup;
 use super::tls::{TlsConfigs, Trust};
 use crate::config::Settings;
-use crate::error::{Kind, Result};
+use crate::error::Result;
 use crate::guard::{self, AddressRule, Refusal};
 
 const MOST_POOLS: usize = 64;
@@ -23,22 +23,17 @@ const IDLE_PER_HOST: usize = 256;
 const IDLE_FOR: Duration = Duration::from_secs(90);
 const MOST_RESPONSE_HEADERS: usize = 500;
 
+pub type Client = Arc<legacy::Client<Dialler, Outgoing>>;
+
 /// Everything that decides whether a connection may be shared.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Route {
     rule: AddressRule,
-    proxy: Option<ProxyServer>,
+    pub proxy: Option<Proxy>,
     /// `None` where nothing speaks TLS, so that plain HTTP never loads the roots.
     trust: Option<Trust>,
     /// A connection is driven by the runtime that dialled it.
     runtime: tokio::runtime::Id,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-struct ProxyServer {
-    url: String,
-    http_auth: Option<HeaderValue>,
-    socks_auth: Option<(String, String)>,
 }
 
 impl Route {
@@ -47,11 +42,7 @@ impl Route {
         let mut rule = settings.guard.admit(url, request.credentials.is_some())?;
         let matcher = settings.proxies.as_ref().filter(|_| !guard::is_loopback(url));
         let proxy = matcher.and_then(|matcher| matcher.intercept(&url.origin().ascii_serialization().parse().ok()?));
-        let proxy = proxy.map(|proxy| ProxyServer {
-            url: proxy.uri().to_string(),
-            http_auth: proxy.basic_auth().cloned(),
-            socks_auth: proxy.raw_auth().map(|(user, password)| (user.to_owned(), password.to_owned())),
-        });
+        let proxy = proxy.map(Proxy::from);
         if proxy.is_some() {
             // The resolver will see only the proxy, which may itself be private.
             let target_rule = std::mem::take(&mut rule);
@@ -65,17 +56,13 @@ impl Route {
                 verdict.map_err(|refusal| refusal.explain(url))?;
             }
         }
-        let uses_tls = url.scheme() == "https" || proxy.as_ref().is_some_and(|proxy| proxy.url.starts_with("https"));
+        let uses_tls = url.scheme() == "https" || proxy.as_ref().is_some_and(Proxy::speaks_tls);
         Ok(Self {
             rule,
             proxy,
             trust: uses_tls.then(|| Trust::of(request, settings)),
             runtime: tokio::runtime::Handle::current().id(),
         })
-    }
-
-    pub fn is_direct(&self) -> bool {
-        self.proxy.is_none()
     }
 }
 
@@ -92,17 +79,15 @@ struct Open {
 }
 
 impl Pools {
-    pub async fn client(&self, route: Route) -> Result<Client> {
-        if let Some(client) = self.with_clients(|clients| clients.get(&route).cloned()) {
+    pub async fn client(&self, route: &Route) -> Result<Client> {
+        if let Some(client) = self.with_clients(|clients| clients.get(route).cloned()) {
             return Ok(client);
         }
-        let tls = Box::pin(self.tls.get(route.trust.as_ref())).await?;
-        let built = build(&route, tls)
-            .map_err(|error| Kind::Config.because(format!("cannot use the proxy: {}", error.without_url())))?;
+        let built = build(route, Box::pin(self.tls.get(route.trust.as_ref())).await?);
         Ok(self.with_clients(|clients| {
             // Another call may have built one meanwhile, and already have connections in it.
-            let client = clients.get(&route).cloned().unwrap_or(built);
-            clients.insert(route, client.clone());
+            let client = clients.get(route).cloned().unwrap_or(built);
+            clients.insert(route.clone(), client.clone());
             client
         }))
     }
@@ -128,40 +113,16 @@ async fn close_when_idle(open: Arc<Mutex<Option<Open>>>) {
     }
 }
 
-fn build(route: &Route, tls: rustls::ClientConfig) -> reqwest::Result<Client> {
-    let builder = Client::builder()
-        .tls_backend_preconfigured(tls)
-        .dns_resolver(Arc::new(GuardedResolver { rule: route.rule.clone(), lookup: system_lookup }))
-        .connector_layer(MapRequestLayer::new(note_dial))
-        .redirect(reqwest::redirect::Policy::none())
+fn build(route: &Route, tls: rustls::ClientConfig) -> Client {
+    let client = legacy::Client::builder(TokioExecutor::new())
+        .timer(TokioTimer::new())
+        .pool_timer(TokioTimer::new())
         .pool_max_idle_per_host(IDLE_PER_HOST)
         .pool_idle_timeout(IDLE_FOR)
         .http1_allow_obsolete_multiline_headers_in_responses(true)
         .http1_allow_spaces_after_header_name_in_responses(true)
         .http1_max_headers(MOST_RESPONSE_HEADERS)
         .http2_max_header_list_size(256 << 10)
-        .no_proxy();
-    let Some(server) = &route.proxy else { return builder.build() };
-    let mut proxy = Proxy::all(&server.url)?;
-    if let Some(header) = &server.http_auth {
-        proxy = proxy.custom_http_auth(header.clone());
-    }
-    if let Some((user, password)) = &server.socks_auth {
-        proxy = proxy.basic_auth(user, password);
-    }
-    builder.proxy(proxy).build()
-}
-
-tokio::task_local! {
-    static DIALLED: Cell<bool>;
-}
-
-fn note_dial<T>(destination: T) -> T {
-    let _ = DIALLED.try_with(|dialled| dialled.set(true));
-    destination
-}
-
-/// Runs a request, and says whether it dialled rather than reuse a pooled connection.
-pub async fn noting_dials<T>(request: impl Future<Output = T>) -> (T, bool) {
-    DIALLED.scope(Cell::new(false), async { (request.await, DIALLED.with(Cell::get)) }).await
+        .build(Dialler::new(route.rule.clone(), route.proxy.clone(), tls));
+    Arc::new(client)
 }

@@ -1,6 +1,7 @@
 //! What the tests share.
 
 mod agent;
+mod authority;
 mod home;
 mod provider;
 mod server;
@@ -9,12 +10,13 @@ mod web;
 use std::time::{Duration, Instant};
 
 pub use agent::{Agent, Outcome};
+pub use authority::Authority;
 #[cfg(unix)]
 pub use home::BINARY;
 pub use home::{Home, stdout};
 pub use provider::Provider;
 pub use serde_json::{Value, json};
-pub use server::{Reply, Request, Server};
+pub use server::{Reply, Request, Server, read_head};
 pub use web::{Browser, Page};
 
 /// Only a test that is failing waits this long.
