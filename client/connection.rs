@@ -138,6 +138,8 @@ impl Connection {
 
 impl Read for Connection {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        os::wait_for_input(&self.0);
         (&*self.0).read(buffer)
     }
 }

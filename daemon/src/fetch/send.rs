@@ -32,7 +32,7 @@ impl Fetch {
 
         let started = Instant::now();
         // A pool may hold several closed connections, but only a read is worth more than one further try.
-        let mut spare_tries = if request.method.is_safe() { 3 } else { usize::from(request.is_idempotent()) };
+        let mut spare_tries = if request.method.is_safe() { 8 } else { usize::from(request.is_idempotent()) };
         let response = loop {
             let outgoing = self.on_the_wire(cookies.clone(), &route)?;
             match dial::noting_dials(self.exchange(&client, outgoing, started)).await {
