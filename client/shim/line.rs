@@ -1,31 +1,33 @@
-//! A line for the host, with its body yet to be escaped.
+//! A line for the host. If it is a tool's result, its text is yet to be escaped.
 
 use std::io::{self, Write};
 
-use http_mcp_proto::escape;
+use http_mcp_proto::escape::{ONCE, TWICE};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Line<'a> {
-    pub before: &'a [u8],
+    pub around_text: [&'a [u8]; 2],
+    pub around_body: [&'a [u8]; 2],
     pub body: &'a [u8],
-    pub after: &'a [u8],
 }
 
 impl<'a> From<&'a [u8]> for Line<'a> {
     fn from(whole: &'a [u8]) -> Self {
-        Self { before: whole, body: &[], after: &[] }
+        Self { around_text: [whole, &[]], ..Self::default() }
     }
 }
 
 impl Line<'_> {
     pub fn least_length(self) -> usize {
-        self.before.len() + self.body.len() + self.after.len()
+        [self.around_text, self.around_body].iter().flatten().chain([&self.body]).map(|part| part.len()).sum()
     }
 
     /// The host reads the start of a long line while the rest is being escaped.
     pub fn write_to(self, output: &mut impl Write) -> io::Result<()> {
-        output.write_all(self.before)?;
-        escape::TWICE.write(self.body, output)?;
-        output.write_all(self.after)
+        output.write_all(self.around_text[0])?;
+        ONCE.write(self.around_body[0], output)?;
+        TWICE.write(self.body, output)?;
+        ONCE.write(self.around_body[1], output)?;
+        output.write_all(self.around_text[1])
     }
 }

@@ -111,8 +111,8 @@ fn receive(connection: Connection, host: &Host, sender: &Sender) {
         match frame::decode(&content) {
             Ok(FromDaemon::Reply { id, line }) => host.reply(id, line.into()),
             Ok(FromDaemon::Chunk(chunk)) => body.extend(chunk),
-            Ok(FromDaemon::ReplyAroundBody { id, before, after }) => {
-                host.reply(id, Line { before, body: &body, after });
+            Ok(FromDaemon::ToolResult { id, around_text, around_body }) => {
+                host.reply(id, Line { around_text, around_body, body: &body });
                 body.clear();
                 body.shrink_to(KEPT_REPLY_BUFFER);
             }

@@ -31,7 +31,10 @@ pub fn check_size(text: &[u8]) -> serde_json::Result<()> {
 }
 
 pub fn text(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("our types have string keys and cannot fail to serialise")
+    // Room for a usual result, less its body.
+    let mut text = Vec::with_capacity(768);
+    serde_json::to_writer(&mut text, value).expect("our types have string keys and cannot fail to serialise");
+    String::from_utf8(text).expect("JSON is text")
 }
 
 pub fn value(value: &impl Serialize) -> serde_json::Value {

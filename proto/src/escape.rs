@@ -38,16 +38,6 @@ impl Escaper {
         }))
     }
 
-    /// Splits `json` at the inside of the last empty string under the name `field`. Quotes inside
-    /// strings are escaped once more, so only a real field can match.
-    pub fn split_at_empty<'a>(&self, json: &'a str, field: &str) -> Option<(&'a str, &'a str)> {
-        let quote = str::from_utf8(&self.0[usize::from(b'"')][..self.width(b'"')]).ok()?;
-        // A quote around a string is escaped one time fewer than a quote in it.
-        let quote = &quote[quote.len() / 2..];
-        let empty = [quote, field, quote, ":", quote, quote].concat();
-        Some(json.split_at(json.rfind(&empty)? + empty.len() - quote.len()))
-    }
-
     /// How many bytes `text` takes when it is escaped.
     pub fn length(&self, text: &[u8]) -> usize {
         text.iter().map(|byte| self.width(*byte)).sum()
@@ -85,6 +75,13 @@ impl Escaper {
     }
 }
 
+/// Splits `json` inside the last empty string under the name `field`. Quotes in strings are
+/// escaped, so only a real field can match.
+pub fn split_at_empty<'a>(json: &'a str, field: &str) -> Option<[&'a [u8]; 2]> {
+    let empty = ["\"", field, r#"":"""#].concat();
+    Some(json.as_bytes().split_at(json.rfind(&empty)? + empty.len() - 1).into())
+}
+
 /// RFC 8259 §7.
 #[inline]
 fn is_plain(byte: u8) -> bool {
@@ -97,7 +94,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
     use serde_json::json;
 
-    use super::{ONCE, TWICE};
+    use super::{ONCE, TWICE, split_at_empty};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -107,15 +104,20 @@ mod tests {
             body in r#"([\x00-\x1f]{0,600}|[a-zé𝄞\x7f]{0,40}|["\\]){0,9}"#,
             decoy in r#"("body":"|\\|"){0,5}"#,
         ) {
-            let once = |body: &str| json!({ "headers": { "body": "" }, "body": body, "z": decoy }).to_string();
-            let twice = |body: &str| json!({ "text": once(body) }).to_string();
-            for (escaper, hollow, whole) in [(&ONCE, once(""), once(&body)), (&TWICE, twice(""), twice(&body))] {
-                let (before, after) = escaper.split_at_empty(&hollow, "body").unwrap();
-                let mut escaped = Vec::new();
-                escaper.write(body.as_bytes(), &mut escaped).unwrap();
-                prop_assert_eq!([before, str::from_utf8(&escaped).unwrap(), after].concat(), whole);
-                prop_assert_eq!(escaper.length(body.as_bytes()), escaped.len());
+            let text = |body: &str| json!({ "headers": { "body": "" }, "body": body, "z": decoy }).to_string();
+            let (outline, whole) = (text(""), text(&body));
+            let [before, after] = split_at_empty(&outline, "body").unwrap();
+
+            let mut once = before.to_vec();
+            ONCE.write(body.as_bytes(), &mut once).unwrap();
+            prop_assert_eq!([&once, after].concat(), whole.as_bytes());
+            prop_assert_eq!(ONCE.length(body.as_bytes()), once.len() - before.len());
+
+            let mut twice = Vec::new();
+            for (escaper, part) in [(&ONCE, before), (&TWICE, body.as_bytes()), (&ONCE, after)] {
+                escaper.write(part, &mut twice).unwrap();
             }
+            prop_assert_eq!([b"\"", &twice[..], b"\""].concat(), serde_json::to_vec(&whole).unwrap());
         }
     }
 }

@@ -27,12 +27,13 @@ pub enum FromDaemon<'a> {
     Retiring,
     /// JSON that a command reports on its way: a response's head, or where to log in.
     Event(&'a str),
-    /// Part of a body: a transfer's, or that of the next [`Self::ReplyAroundBody`].
+    /// Part of a body: a transfer's, or that of the next [`Self::ToolResult`].
     Chunk(&'a [u8]),
     /// A command's result, as JSON.
     Done { failed: bool, json: &'a str },
-    /// A [`Self::Reply`] in three parts. The middle one is the chunks since the last of these, escaped twice.
-    ReplyAroundBody { id: &'a str, before: &'a [u8], after: &'a [u8] },
+    /// A [`Self::Reply`] that is yet to be escaped: the line around its text, that text's JSON around
+    /// its body, and as the body the chunks since the last of these.
+    ToolResult { id: &'a str, around_text: [&'a [u8]; 2], around_body: [&'a [u8]; 2] },
 }
 
 /// Who a client is. The daemon parses the variables, so a new setting breaks no old shim.

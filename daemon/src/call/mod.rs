@@ -26,10 +26,11 @@ use http_mcp_proto::Home;
 use kept::Kept;
 pub use ledger::{Class, Label, Ledger, Ticket};
 pub use link::next_link;
-pub use output::{BODY, Output};
+use output::{BODY, Fields};
+pub use output::{Output, Text};
 pub use read::Reading;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Map;
 use shape::Workers;
 
 use crate::config::{Config, ConfigFile};
@@ -157,7 +158,7 @@ pub struct Call<'a> {
 
 impl Call<'_> {
     /// The fields that describe a response's head. `wanted` picks the headers.
-    pub fn describe(&self, response: &Response, wanted: Option<&[String]>) -> Map<String, Value> {
+    pub fn describe(&self, response: &Response, wanted: Option<&[String]>) -> Fields {
         let request = &self.exchange.fetch.request;
         let mut headers = Map::with_capacity(response.headers.keys_len());
         for name in response
@@ -172,9 +173,9 @@ impl Call<'_> {
                 .get_all(name)
                 .iter()
                 .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-            headers.insert(name.to_string(), values.reduce(|all, value| all + separator + &value).into());
+            headers.insert(name.as_str().into(), values.reduce(|all, value| all + separator + &value).into());
         }
-        let mut fields = Map::with_capacity(16);
+        let mut fields = Fields::with_capacity_and_hasher(14, Default::default());
         fields.insert("url".into(), request.url.as_str().into());
         if request.method != self.method {
             fields.insert("method".into(), request.method.as_str().into());

@@ -1,8 +1,11 @@
 //! What a call returns.
 
+use std::borrow::Cow;
+
 use http_mcp_proto::escape;
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::shape::SavedView;
 use crate::error::{Error, Kind};
@@ -14,9 +17,12 @@ const LONGEST_LINE: usize = 160 << 20;
 /// No byte grows more than sevenfold.
 const SURELY_FITS: usize = LONGEST_LINE / 7;
 
+/// A JSON object whose names are ours, and so need neither a copy nor a slow hash.
+pub type Fields = IndexMap<Cow<'static, str>, Value, foldhash::fast::RandomState>;
+
 #[derive(Default, Serialize, Deserialize)]
 pub struct Output {
-    pub fields: Map<String, Value>,
+    pub fields: Fields,
     pub image: Option<Image>,
     pub failed: bool,
     /// Only in a job's stored result.
@@ -33,11 +39,11 @@ impl Output {
     /// `value` is a JSON object.
     pub fn of(value: Value) -> Self {
         let Value::Object(fields) = value else { unreachable!("every result is an object") };
-        Self { fields, ..Self::default() }
+        Self { fields: fields.into_iter().map(|(name, value)| (name.into(), value)).collect(), ..Self::default() }
     }
 
-    pub fn set(&mut self, name: &str, value: impl Into<Value>) {
-        self.fields.insert(name.to_owned(), value.into());
+    pub fn set(&mut self, name: &'static str, value: impl Into<Value>) {
+        self.fields.insert(name.into(), value.into());
     }
 
     /// The error's kind, if it is one.
@@ -57,35 +63,45 @@ impl Output {
         }
     }
 
-    /// The fields as compact JSON, and apart from them the body, which is empty there.
-    pub async fn take_parts(&mut self) -> (String, Option<String>) {
+    pub async fn take_text(&mut self) -> Text {
         let mut fields = std::mem::take(&mut self.fields);
-        let Some(Value::String(body)) = fields.get_mut(BODY) else { return (json::text(&fields), None) };
+        let Some(Value::String(body)) = fields.get_mut(BODY) else { return Text::of(&fields, String::new()) };
         let body = std::mem::take(body);
         let fitting = match body.len() {
             0..SURELY_FITS => Some(body),
             _ => offload::blocking(|| (escape::TWICE.length(body.as_bytes()) <= LONGEST_LINE).then_some(body)).await,
         };
-        match fitting {
-            Some(body) => (json::text(&fields), Some(body)),
-            None => {
-                self.failed = true;
-                let problem = "the body would be over 160 MiB as JSON; set `max_chars`, or use action `download`";
-                (json::text(&Kind::TooLarge.because(problem)), None)
-            }
-        }
+        fitting.map(|body| Text::of(&fields, body)).unwrap_or_else(|| {
+            self.failed = true;
+            let problem = "the body would be over 160 MiB as JSON; set `max_chars`, or use action `download`";
+            Text::of(&Kind::TooLarge.because(problem), String::new())
+        })
+    }
+}
+
+/// A result's fields as compact JSON, with the body kept apart until somebody has time to escape it.
+pub struct Text {
+    outline: String,
+    pub body: String,
+}
+
+impl Text {
+    fn of(fields: &impl Serialize, body: String) -> Self {
+        Self { outline: json::text(fields), body }
     }
 
-    /// The fields, as compact JSON.
-    pub async fn take_text(&mut self) -> String {
-        let (outline, body) = self.take_parts().await;
-        let Some(body) = body else { return outline };
-        offload::sized(body.len(), move || {
-            let (before, after) = escape::ONCE.split_at_empty(&outline, BODY).expect("the body was left empty");
-            let mut text = Vec::with_capacity(outline.len() + body.len() * 3 / 2);
-            text.extend(before.as_bytes());
-            escape::ONCE.write(body.as_bytes(), &mut text).expect("a vector takes any write");
-            text.extend(after.as_bytes());
+    /// The JSON before the body, and after it.
+    pub fn around_body(&self) -> [&[u8]; 2] {
+        escape::split_at_empty(&self.outline, BODY).unwrap_or([self.outline.as_bytes(), &[]])
+    }
+
+    pub async fn joined(self) -> String {
+        offload::sized(self.body.len(), move || {
+            let [before, after] = self.around_body();
+            let mut text = Vec::with_capacity(self.outline.len() + self.body.len() * 3 / 2);
+            text.extend(before);
+            escape::ONCE.write(self.body.as_bytes(), &mut text).expect("a vector takes any write");
+            text.extend(after);
             String::from_utf8(text).expect("escaping touches only ASCII")
         })
         .await

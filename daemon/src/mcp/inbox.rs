@@ -15,6 +15,7 @@ use tokio::io::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
+use crate::call::Text;
 use crate::{json, offload};
 
 /// A request holds its places until its reply is written, so a host that stops reading holds
@@ -30,8 +31,7 @@ pub type Frames = FramedRead<ReadHalf<Stream>, LengthDelimitedCodec>;
 pub struct Open {
     /// As the shim spells it.
     pub id: String,
-    /// Its result's body, which passes rmcp by: the shim escapes it, on its own agent's time.
-    pub body: OnceLock<String>,
+    pub text: OnceLock<Text>,
     running: Arc<Semaphore>,
     turn: OnceLock<OwnedSemaphorePermit>,
     _places: OwnedSemaphorePermit,
@@ -41,6 +41,12 @@ impl Open {
     /// Waits for the right to run, which lasts until the reply is written.
     pub async fn take_turn(&self) {
         let _ = Arc::clone(&self.running).acquire_owned().await.map(|permit| self.turn.set(permit));
+    }
+
+    /// A result's text passes rmcp by, and the shim escapes it on its own agent's time. Returns its empty stand-in.
+    pub fn keep_text(&self, text: Text) -> String {
+        let _ = self.text.set(text);
+        String::new()
     }
 }
 
@@ -70,7 +76,7 @@ pub fn read(first: BytesMut, frames: Frames) -> BoxStream<'static, Incoming> {
                 let _places =
                     Arc::clone(&places).acquire_many_owned(1 + (line.len() / BYTES_PER_PLACE) as u32).await.ok()?;
                 let running = Arc::clone(&running);
-                Some(Arc::new(Open { id, body: OnceLock::new(), running, turn: OnceLock::new(), _places }))
+                Some(Arc::new(Open { id, text: OnceLock::new(), running, turn: OnceLock::new(), _places }))
             }
             None => None,
         };

@@ -73,13 +73,10 @@ impl Handler {
             output = call => output,
             never = progress::report(&context, &progress) => match never {},
         };
+        let text = output.take_text().await;
         let text = match from_shim {
-            Some(open) => {
-                let (outline, body) = output.take_parts().await;
-                let _ = body.map(|body| open.body.set(body));
-                outline
-            }
-            None => output.take_text().await,
+            Some(open) => open.keep_text(text),
+            None => text.joined().await,
         };
         let mut content = vec![ContentBlock::text(text)];
         content.extend(output.image.map(|image| ContentBlock::image(image.base64, image.media_type)));

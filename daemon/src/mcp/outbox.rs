@@ -13,7 +13,6 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::inbox::Open;
-use crate::call::BODY;
 use crate::{json, offload};
 
 const BATCH_BYTES: usize = 64 << 10;
@@ -38,7 +37,7 @@ pub async fn write(mut queue: mpsc::Receiver<Outgoing>, socket: SendHalf, gone: 
     while let Some(outgoing) = queue.recv().await {
         match outgoing {
             Outgoing::Reply(open, message) => {
-                let line = offload::sized(size(&message), move || json::text(&message) + "\n").await;
+                let line = offload::sized(image_size(&message), move || json::text(&message) + "\n").await;
                 batch.reply(open, &line).await?;
             }
             Outgoing::Refusal(open, error) => {
@@ -65,14 +64,13 @@ struct Batch {
 impl Batch {
     async fn reply(&mut self, open: Arc<Open>, line: &str) -> io::Result<()> {
         let id = &open.id;
-        match open.body.get().and_then(|body| Some((body, escape::TWICE.split_at_empty(line, BODY)?))) {
+        match open.text.get().and_then(|text| Some((text, escape::split_at_empty(line, "text")?))) {
             None => self.add(FromDaemon::Reply { id, line: line.as_bytes() }).await?,
-            Some((body, (before, after))) => {
-                for chunk in body.as_bytes().chunks(BATCH_BYTES) {
+            Some((text, around_text)) => {
+                for chunk in text.body.as_bytes().chunks(BATCH_BYTES) {
                     self.add(FromDaemon::Chunk(chunk)).await?;
                 }
-                self.add(FromDaemon::ReplyAroundBody { id, before: before.as_bytes(), after: after.as_bytes() })
-                    .await?;
+                self.add(FromDaemon::ToolResult { id, around_text, around_body: text.around_body() }).await?;
             }
         }
         self.settled.push(open);
@@ -93,14 +91,9 @@ impl Batch {
     }
 }
 
-/// About how long a reply's line will be.
-fn size(message: &ServerJsonRpcMessage) -> usize {
+/// With its text kept apart, only an image makes a reply long.
+fn image_size(message: &ServerJsonRpcMessage) -> usize {
     let JsonRpcMessage::Response(response) = message else { return 0 };
     let ServerResult::CallToolResult(result) = &response.result else { return 0 };
-    let length = |block: &ContentBlock| match block {
-        ContentBlock::Text(block) => block.text.len(),
-        ContentBlock::Image(block) => block.data.len(),
-        _ => 0,
-    };
-    result.content.iter().map(length).sum()
+    result.content.iter().filter_map(ContentBlock::as_image).map(|image| image.data.len()).sum()
 }

@@ -30,7 +30,7 @@ impl Daemon {
         socket: &mut SendHalf,
     ) -> io::Result<()> {
         let mut output = contained(self.perform(command, environment, socket)).await;
-        let json = output.take_text().await;
+        let json = output.take_text().await.joined().await;
         send(socket, FromDaemon::Done { failed: output.failed, json: &json }).await.map_err(io::Error::other)
     }
 

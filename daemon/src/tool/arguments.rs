@@ -13,8 +13,8 @@ use crate::json;
 const LONGEST_MS: u64 = 30 * 24 * 3_600_000;
 
 pub struct Arguments {
-    /// Those that have not been taken yet.
-    values: Map<String, Value>,
+    /// Those that have not been taken yet. They are few, so a search beats a hash.
+    values: Vec<(String, Value)>,
     /// Such as `retry.`, for an object inside the arguments.
     prefix: String,
 }
@@ -22,12 +22,12 @@ pub struct Arguments {
 impl Arguments {
     /// A misspelt `header` must not send a request without it, so any name outside `known` is an error.
     pub fn new<'a>(
-        mut values: Map<String, Value>,
+        values: Map<String, Value>,
         prefix: &str,
         known: impl Iterator<Item = &'a str> + Clone,
     ) -> Result<Self> {
-        values.retain(|_, value| !value.is_null() && value != "");
-        match values.keys().find(|name| !known.clone().any(|known| known == *name)) {
+        let values: Vec<_> = values.into_iter().filter(|(_, value)| !value.is_null() && value != "").collect();
+        match values.iter().map(|(name, _)| name).find(|name| !known.clone().any(|known| known == *name)) {
             Some(name) => {
                 Err(invalid(format!("there is no argument `{prefix}{}`{}", excerpt(name), suggest(name, known))))
             }
@@ -36,12 +36,12 @@ impl Arguments {
     }
 
     pub fn has(&self, name: &str) -> bool {
-        self.values.contains_key(name)
+        self.position(name).is_some()
     }
 
     /// Whether it is there with a value that asks for something: models fill unused ones with 0, false or `{}`.
     pub fn asks_for(&self, name: &str) -> bool {
-        self.values.get(name).is_some_and(|value| match value {
+        self.position(name).is_some_and(|at| match &self.values[at].1 {
             Value::Bool(is_set) => *is_set,
             Value::Object(fields) => !fields.is_empty(),
             Value::Array(items) => !items.is_empty(),
@@ -51,7 +51,7 @@ impl Arguments {
 
     /// The value as it was sent.
     pub fn raw(&mut self, name: &str) -> Option<Value> {
-        self.values.swap_remove(name)
+        self.position(name).map(|at| self.values.swap_remove(at).1)
     }
 
     pub fn text(&mut self, name: &str) -> Result<Option<String>> {
@@ -157,6 +157,10 @@ impl Arguments {
 
     pub fn missing(&self, name: &str) -> Error {
         invalid(format!("this call needs `{}{name}`", self.prefix))
+    }
+
+    fn position(&self, name: &str) -> Option<usize> {
+        self.values.iter().position(|(given, _)| given == name)
     }
 
     fn typed<T>(

@@ -73,7 +73,7 @@ impl Caller {
             view.write_page(window.offset, window.max_chars.or(view.page_chars).or(default_chars), &mut output)?;
             output.set("response_id", id);
         }
-        output.fields.entry("next_offset").or_insert(serde_json::Value::Null);
+        output.fields.entry("next_offset".into()).or_insert(serde_json::Value::Null);
         Ok(output)
     }
 }
