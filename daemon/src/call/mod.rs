@@ -28,7 +28,7 @@ pub use ledger::{Class, Label, Ledger, Ticket};
 pub use link::next_link;
 use output::{BODY, Fields};
 pub use output::{Output, Text};
-pub use read::Reading;
+pub use read::{DEFAULT_LIMIT, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use shape::Workers;

@@ -14,7 +14,7 @@ use crate::error::{Error, Kind, Result};
 use crate::fetch::Response;
 use crate::{json, offload};
 
-const DEFAULT_LIMIT: u64 = 2 << 20;
+pub const DEFAULT_LIMIT: u64 = 2 << 20;
 
 #[derive(Default)]
 pub struct Reading {
@@ -28,12 +28,8 @@ pub struct Reading {
     pub response_headers: Option<Vec<String>>,
     /// Keeps the response even if it is neither filtered nor cut.
     pub keep: bool,
-}
-
-impl Reading {
-    pub fn may_be_large(&self) -> bool {
-        self.max_body.map_or(self.filters.any(), |limit| limit > DEFAULT_LIMIT)
-    }
+    /// Judged by the call itself: a generous setting says nothing about any one body.
+    pub expects_large: bool,
 }
 
 /// A response that has been read.
@@ -148,6 +144,10 @@ async fn gather(
         }
         if chunk.len() > room {
             return Ok((bytes, Some(Abort::MaxBody)));
+        }
+        // A large body that nobody expected shares its thread with every small call.
+        if bytes.len() as u64 > DEFAULT_LIMIT {
+            tokio::task::yield_now().await;
         }
     }
 }

@@ -10,7 +10,7 @@ use super::oauth::OAuthAction;
 use super::plan::plan;
 use super::schema::{ACTIONS, HTTP, HTTP_READ, Tool};
 use crate::call::shape::{Filters, Format, Window};
-use crate::call::{Access, Caller, Download, Plan, Reading, Shell};
+use crate::call::{Access, Caller, DEFAULT_LIMIT, Download, Plan, Reading, Shell};
 use crate::config::MAX_BODY;
 use crate::error::{Result, invalid};
 use crate::fetch::Timeout;
@@ -123,12 +123,14 @@ pub(super) fn session(arguments: &mut Arguments) -> Result<Option<String>> {
 
 fn reading(arguments: &mut Arguments, caller: &Caller) -> Result<Reading> {
     let settings = Some(&caller.context.settings).filter(|_| !matches!(*caller.access, Access::Person));
+    let (max_body, filters) = (arguments.limit("max_body_bytes", MAX_BODY)?, filters(arguments)?);
     let reading = Reading {
-        max_body: arguments.limit("max_body_bytes", MAX_BODY)?.or(settings.and_then(|settings| settings.max_body)),
+        expects_large: max_body.map_or(filters.any(), |limit| limit > DEFAULT_LIMIT),
+        max_body: max_body.or(settings.and_then(|settings| settings.max_body)),
         max_events: arguments.limit("max_events", u64::MAX)?,
         max_pages: arguments.limit("max_pages", MOST_PAGES)?,
         next: arguments.text("next")?,
-        filters: filters(arguments)?,
+        filters,
         max_chars: max_chars(arguments)?.or(settings.and_then(|settings| settings.max_chars)),
         response_headers: arguments.list("response_headers", "header names", scalar)?,
         keep: false,

@@ -98,7 +98,7 @@ impl Toolbox {
 
     pub async fn perform(&self, action: Action, caller: &Caller) -> Result<Output> {
         match action {
-            Action::Read(plan, reading) if !plan.has_file() && !reading.may_be_large() => {
+            Action::Read(plan, reading) if !plan.has_file() && !reading.expects_large => {
                 caller.read(plan, reading).await
             }
             Action::Read(plan, reading) => {
