@@ -2,6 +2,7 @@
 
 use std::env;
 use std::io::{self, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -49,13 +50,17 @@ impl Failure {
     }
 }
 
+pub fn own_executable() -> PathBuf {
+    env::current_exe().unwrap_or_default()
+}
+
 /// The variables that may be settings. The daemon knows which are, so a new one needs no new shim.
-pub fn hello() -> Hello {
+pub fn hello(executable: &Path) -> Hello {
     let is_setting = |name: &str| name.starts_with("HTTP_") || name.starts_with("SSL_") || name.ends_with("_PROXY");
     let variables =
         env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
     Hello {
-        executable: env::current_exe().unwrap_or_default().to_string_lossy().into_owned(),
+        executable: executable.to_string_lossy().into_owned(),
         folder: env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
         variables: variables.filter(|(name, _)| is_setting(&name.to_ascii_uppercase())).collect(),
     }
@@ -138,8 +143,14 @@ impl Connection {
 
 impl Read for Connection {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        #[cfg(unix)]
-        os::wait_for_input(&self.0);
         (&*self.0).read(buffer)
+    }
+}
+
+#[cfg(unix)]
+impl std::os::fd::AsFd for Connection {
+    fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
+        let Stream::UdSocket(socket) = &*self.0;
+        socket.as_fd()
     }
 }

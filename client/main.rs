@@ -2,12 +2,11 @@
 
 mod cli;
 mod commands;
-mod connection;
-mod shim;
-mod terminal;
 
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
+
+use http_mcp::{connection, shim, terminal};
 
 fn main() -> ExitCode {
     // The shim's case comes first, and pays for no argument parser.

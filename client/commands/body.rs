@@ -9,7 +9,7 @@ use encoding_rs::{Decoder, Encoding, UTF_8};
 use serde_json::Value;
 
 use super::text;
-use crate::terminal;
+use http_mcp::terminal;
 
 /// JSON is held back to be indented, up to this size.
 const MOST_HELD: usize = 4 << 20;

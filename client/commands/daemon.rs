@@ -5,19 +5,19 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use http_mcp_proto::{Command, Hello, Home};
+use http_mcp_proto::{Command, Home};
 use serde_json::Value;
 
 use super::text;
-use crate::connection::{self, Connection};
-use crate::terminal::{self, say};
+use http_mcp::connection::{self, Connection};
+use http_mcp::terminal::{self, say};
 
 const NOT_RUNNING: u8 = 3;
 const EXIT_PATIENCE: Duration = Duration::from_secs(30);
 
 /// `None` if no daemon runs. With no executable named, no upgrade starts either.
 pub fn ask_running(home: &Home, command: Command) -> Result<Option<Value>> {
-    let hello = Hello { executable: String::new(), ..connection::hello() };
+    let hello = connection::hello("".as_ref());
     Connection::to_running(home, &hello)?.map(|connection| connection.ask(command, |_| Ok(()))).transpose()
 }
 

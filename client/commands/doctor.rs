@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use http_mcp_proto::{Command, Home, Version};
 
 use super::{daemon, text};
-use crate::terminal::say;
+use http_mcp::terminal::say;
 
 pub fn run() -> Result<ExitCode> {
     let home = Home::locate()?;

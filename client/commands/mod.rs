@@ -16,11 +16,11 @@ use anyhow::Result;
 use http_mcp_proto::{Command, FromDaemon, Home};
 use serde_json::Value;
 
-use crate::connection::{self, Connection};
-use crate::terminal::{self, say};
+use http_mcp::connection::{self, Connection};
+use http_mcp::terminal::{self, say};
 
 fn connect() -> Result<Connection> {
-    Connection::open(&Home::locate()?, &connection::hello())
+    Connection::open(&Home::locate()?, &connection::hello(&connection::own_executable()))
 }
 
 fn ask(command: Command) -> Result<Value> {

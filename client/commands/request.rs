@@ -12,8 +12,8 @@ use tempfile::NamedTempFile;
 
 use super::body::{self, Sink};
 use super::text;
-use crate::connection::{self, Connection, Failure};
-use crate::terminal;
+use http_mcp::connection::{self, Connection, Failure};
+use http_mcp::terminal;
 
 #[derive(Args)]
 pub struct Target {
@@ -193,7 +193,7 @@ fn transfer(
 ) -> Result<Value> {
     let Target { url, session, profile, allow_private, cacert, proxy, mut curl } = target;
     let _stdin = curl.spool_stdin()?;
-    let mut hello = connection::hello();
+    let mut hello = connection::hello(&connection::own_executable());
     let switch = |is_on: bool| is_on.then(|| "1".to_owned());
     let settings = [
         ("HTTP_ALLOW_PRIVATE", switch(allow_private)),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use http_mcp_proto::Home;
 
 use super::{daemon, files};
-use crate::terminal::say;
+use http_mcp::terminal::say;
 
 const SOCKET: &str = "http-mcp.socket";
 const SERVICE: &str = "http-mcp.service";

@@ -11,7 +11,7 @@ use jiff::tz::TimeZone;
 use serde_json::Value;
 use tabwriter::TabWriter;
 
-use crate::terminal;
+use http_mcp::terminal;
 
 /// A heading, the field under it, and how that is shown.
 type Column = (&'static str, &'static str, fn(&Value) -> Option<String>);

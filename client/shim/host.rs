@@ -30,8 +30,9 @@ pub struct Batch(Mutex<Vec<Vec<u8>>>);
 
 impl Host {
     pub fn start() -> Arc<Self> {
+        // A host's descriptors may come non-blocking.
         #[cfg(unix)]
-        watch_stdout();
+        let _ = (rustix::io::ioctl_fionbio(io::stdin(), false), rustix::io::ioctl_fionbio(io::stdout(), false));
         Arc::new(Self {
             stdout: Mutex::new(BufWriter::with_capacity(32 << 10, io::stdout())),
             waiting: Mutex::default(),
@@ -110,9 +111,15 @@ impl Host {
         or_exit(self.stdout.lock().flush());
     }
 
-    /// Exiting closes the socket, which cancels whatever is still unanswered.
-    pub fn exit_after_replies(&self, patience: Duration) -> ! {
-        self.emptied.wait_while_for(&mut self.waiting.lock(), |waiting| !waiting.is_empty(), patience);
+    /// Waits until every request's reply has been written, and says whether that came about.
+    pub fn settle(&self, patience: Duration) -> bool {
+        let waited = self.emptied.wait_while_for(&mut self.waiting.lock(), |waiting| !waiting.is_empty(), patience);
+        self.flush();
+        !waited.timed_out()
+    }
+
+    /// Leaves no line half written.
+    pub fn exit(&self) -> ! {
         let mut stdout = self.stdout.lock();
         or_exit(stdout.flush());
         process::exit(0)
@@ -151,18 +158,15 @@ fn or_exit(written: io::Result<()>) {
     }
 }
 
-/// Exits as soon as stdout closes, so that calls are cancelled even while there is nothing to write.
+/// Waits for `input`, but exits if stdout closes first, so that calls are cancelled even while there
+/// is nothing to write. Waiting in `read` would also wake this thread each time the daemon reads.
 #[cfg(unix)]
-fn watch_stdout() {
+pub fn watch_stdout_until(input: &impl std::os::fd::AsFd) {
     use rustix::event::{PollFd, PollFlags, poll};
-    // A host's descriptors may come non-blocking.
-    let _ = (rustix::io::ioctl_fionbio(io::stdin(), false), rustix::io::ioctl_fionbio(io::stdout(), false));
-    std::thread::spawn(|| {
-        let stdout = io::stdout();
-        let mut watched = [PollFd::new(&stdout, PollFlags::HUP)];
-        while poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
-        if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
-            process::exit(0);
-        }
-    });
+    let stdout = io::stdout();
+    let mut watched = [PollFd::new(&stdout, PollFlags::HUP), PollFd::new(input, PollFlags::IN)];
+    while poll(&mut watched, None) == Err(rustix::io::Errno::INTR) {}
+    if watched[0].revents().intersects(PollFlags::HUP | PollFlags::ERR) {
+        process::exit(0);
+    }
 }

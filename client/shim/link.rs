@@ -9,15 +9,15 @@ use anyhow::{Result, bail};
 use http_mcp_proto::{FromDaemon, Hello, Home, ToDaemon, frame};
 use parking_lot::Mutex;
 
-use super::KEPT_BUFFER;
 use super::host::{Batch, Host, Request};
 use super::line::Line;
 use super::message::Message;
-use crate::connection::{self, Connection};
+use crate::connection::Connection;
 
 /// The host waits for no such id, so the reply to it is dropped.
 const REPLAY_ID: &str = "\"http-mcp replay\"";
 const MOST_TRIES: usize = 4;
+const READ_AHEAD: usize = 16 << 10;
 /// A buffer that large replies keep needing is not given back each time.
 const KEPT_REPLY_BUFFER: usize = 4 << 20;
 
@@ -27,23 +27,22 @@ type Sender = Arc<Mutex<Option<Connection>>>;
 pub struct Link {
     host: Arc<Host>,
     /// Taken at the start: the binary's path and the working folder may change under us.
-    hello: Hello,
+    pub hello: Hello,
     sender: Sender,
     receiver: Option<JoinHandle<()>>,
-    initialize: Option<Vec<u8>>,
-    initialized: Option<Vec<u8>>,
+    pub handshake: Handshake,
+}
+
+/// The lines to replay to each new daemon.
+#[derive(Default)]
+pub struct Handshake {
+    pub initialize: Option<String>,
+    pub initialized: Option<String>,
 }
 
 impl Link {
-    pub fn new(host: Arc<Host>) -> Self {
-        Self {
-            host,
-            hello: connection::hello(),
-            sender: Sender::default(),
-            receiver: None,
-            initialize: None,
-            initialized: None,
-        }
+    pub fn new(host: Arc<Host>, hello: Hello, handshake: Handshake) -> Self {
+        Self { host, hello, sender: Sender::default(), receiver: None, handshake }
     }
 
     pub fn request(&mut self, id: &str, message: &Message<'_>, line: &[u8], batch: Option<&Arc<Batch>>) -> Result<()> {
@@ -58,16 +57,15 @@ impl Link {
                 id,
                 Request {
                     is_call: message.is("tools/call"),
-                    is_handshaken: self.initialize.is_some(),
+                    is_handshaken: self.handshake.initialize.is_some(),
                     batch: batch.cloned(),
                 },
             );
             if connection.send(&ToDaemon::Line { id: Some(id), line }).is_ok() {
                 if let Some(params) = message.params.filter(|_| message.is("initialize")) {
-                    self.initialize = Some(
-                        format!(r#"{{"jsonrpc":"2.0","id":{REPLAY_ID},"method":"initialize","params":{params}}}"#)
-                            .into(),
-                    );
+                    self.handshake.initialize = Some(format!(
+                        r#"{{"jsonrpc":"2.0","id":{REPLAY_ID},"method":"initialize","params":{params}}}"#
+                    ));
                 }
                 return Ok(());
             }
@@ -81,7 +79,7 @@ impl Link {
     /// With no daemon there is nothing to tell.
     pub fn notify(&mut self, message: &Message<'_>, line: &[u8]) {
         if message.is("notifications/initialized") {
-            self.initialized = Some(line.to_vec());
+            self.handshake.initialized = Some(String::from_utf8_lossy(line).into_owned());
         }
         self.sender.lock().take_if(|connection| connection.send(&ToDaemon::Line { id: None, line }).is_err());
     }
@@ -91,23 +89,43 @@ impl Link {
         if let Some(receiver) = self.receiver.take() {
             let _ = receiver.join();
         }
-        let connection = Connection::open(&Home::locate()?, &self.hello)?;
-        for (id, line) in [(Some(REPLAY_ID), &self.initialize), (None, &self.initialized)] {
+        self.adopt(Connection::open(&Home::locate()?, &self.hello)?);
+        Ok(())
+    }
+
+    /// Connects if a daemon runs, which then counts this agent and does not go idle.
+    pub fn rejoin(&mut self) {
+        if let Some(connection) =
+            Home::locate().ok().and_then(|home| Connection::to_running(&home, &self.hello).ok()?)
+        {
+            self.adopt(connection);
+        }
+    }
+
+    fn adopt(&mut self, connection: Connection) {
+        for (id, line) in [(Some(REPLAY_ID), &self.handshake.initialize), (None, &self.handshake.initialized)] {
             // If this fails, so will the request that follows.
-            let _ = line.as_ref().map(|line| connection.send(&ToDaemon::Line { id, line }));
+            let _ = line.as_ref().map(|line| connection.send(&ToDaemon::Line { id, line: line.as_bytes() }));
         }
         self.sender = Arc::new(Mutex::new(Some(connection.clone())));
         let (host, sender) = (Arc::clone(&self.host), Arc::clone(&self.sender));
         self.receiver = Some(thread::spawn(move || receive(connection, &host, &sender)));
-        Ok(())
     }
 }
 
 /// Only whole replies reach the host, so a daemon's death leaves no half line in its stream.
 fn receive(connection: Connection, host: &Host, sender: &Sender) {
-    let mut reader = BufReader::with_capacity(KEPT_BUFFER, connection);
+    let mut reader = BufReader::with_capacity(READ_AHEAD, connection);
     let (mut content, mut body) = (Vec::new(), Vec::new());
-    while frame::read(&mut reader, &mut content).is_ok() {
+    loop {
+        if reader.buffer().is_empty() {
+            host.flush();
+            #[cfg(unix)]
+            super::host::watch_stdout_until(reader.get_ref());
+        }
+        if frame::read(&mut reader, &mut content).is_err() {
+            break;
+        }
         match frame::decode(&content) {
             Ok(FromDaemon::Reply { id, line }) => host.reply(id, line.into()),
             Ok(FromDaemon::Chunk(chunk)) => body.extend(chunk),
@@ -124,9 +142,6 @@ fn receive(connection: Connection, host: &Host, sender: &Sender) {
             }
             // A newer daemon may know more kinds of frame.
             _ => {}
-        }
-        if reader.buffer().is_empty() {
-            host.flush();
         }
         if content.capacity() > KEPT_REPLY_BUFFER {
             content = Vec::new();

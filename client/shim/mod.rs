@@ -5,47 +5,92 @@ mod host;
 mod line;
 mod link;
 mod message;
+pub mod slim;
 
 use std::io::{self, BufRead, BufReader, Read};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use host::{Batch, Host};
 use http_mcp_proto::frame::MAX_LINE;
-use link::Link;
+use link::{Handshake, Link};
 use message::{INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
 use serde_json::value::RawValue;
 
-use crate::terminal;
+use crate::{connection, terminal};
 
 /// How long calls get to answer once stdin has closed.
 const LAST_CALLS: Duration = Duration::from_secs(5);
+/// Each chance waits this long for a moment of rest, and so may delay the host's next line.
+const QUICK_ANSWER: Duration = Duration::from_millis(10);
+const CHANCES_TO_SLIM: u8 = 3;
 const KEPT_BUFFER: usize = 64 << 10;
 
 pub fn run() -> ! {
-    let host = Host::start();
-    let mut shim = Shim { link: Link::new(Arc::clone(&host)), host: Arc::clone(&host) };
-    let (mut stdin, mut line) = (BufReader::new(io::stdin().lock()), Vec::new());
-    while let Ok(1..) = stdin.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line) {
-        if line.len() > MAX_LINE && !line.ends_with(b"\n") {
-            let _ = stdin.skip_until(b'\n');
-            let problem = format!("the line is over {} MiB; send a large body with `body_file`", MAX_LINE >> 20);
-            host.say(&message::error(message::id_near_start(&line).as_deref(), INVALID_REQUEST, &problem), None);
-        } else {
-            shim.receive(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii());
-        }
-        line.clear();
-        line.shrink_to(KEPT_BUFFER);
-    }
-    host.exit_after_replies(LAST_CALLS)
+    Shim { chances_to_slim: CHANCES_TO_SLIM, ..Shim::new(&connection::own_executable(), Handshake::default()) }.serve()
+}
+
+/// Goes on from where the shim in `whole` handed over.
+fn resume(whole: &Path, handshake: Handshake) -> ! {
+    let mut shim = Shim::new(whole, handshake);
+    shim.link.rejoin();
+    shim.serve()
 }
 
 struct Shim {
     host: Arc<Host>,
     link: Link,
+    /// Whether the host has asked for anything but the handshake.
+    has_begun: bool,
+    chances_to_slim: u8,
 }
 
 impl Shim {
+    /// `executable` is the one to start a daemon from.
+    fn new(executable: &Path, handshake: Handshake) -> Self {
+        let host = Host::start();
+        Self {
+            link: Link::new(Arc::clone(&host), connection::hello(executable), handshake),
+            host,
+            has_begun: false,
+            chances_to_slim: 0,
+        }
+    }
+
+    fn serve(mut self) -> ! {
+        // Larger than the standard library's own buffer, which is then never used and hides nothing.
+        let (mut stdin, mut line) = (BufReader::with_capacity(KEPT_BUFFER, io::stdin().lock()), Vec::new());
+        while let Ok(1..) = stdin.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line) {
+            if line.len() > MAX_LINE && !line.ends_with(b"\n") {
+                let _ = stdin.skip_until(b'\n');
+                let problem = format!("the line is over {} MiB; send a large body with `body_file`", MAX_LINE >> 20);
+                self.host
+                    .say(&message::error(message::id_near_start(&line).as_deref(), INVALID_REQUEST, &problem), None);
+            } else {
+                self.receive(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii());
+            }
+            line.clear();
+            line.shrink_to(KEPT_BUFFER);
+            if cfg!(target_os = "linux") && self.has_begun && stdin.buffer().is_empty() {
+                self.slim_down_if_at_rest();
+            }
+        }
+        // Exiting closes the socket, which cancels whatever is still unanswered.
+        self.host.settle(LAST_CALLS);
+        self.host.exit()
+    }
+
+    /// With the host's first answer written and nothing under way, only the handshake need be carried over.
+    fn slim_down_if_at_rest(&mut self) {
+        let Some(left) = self.chances_to_slim.checked_sub(1) else { return };
+        self.chances_to_slim = left;
+        if self.host.settle(QUICK_ANSWER) {
+            slim::hand_over(self.link.hello.executable.as_ref(), &self.link.handshake);
+            self.chances_to_slim = 0;
+        }
+    }
+
     fn receive(&mut self, line: &[u8]) {
         match line.first() {
             None => {}
@@ -73,7 +118,8 @@ impl Shim {
             (Some(id), Some(_)) if self.host.is_waiting_for(&id) => {
                 self.host.say(&message::error(Some(&id), INVALID_REQUEST, "this id is still in use"), batch);
             }
-            (Some(id), Some(_)) => {
+            (Some(id), Some(method)) => {
+                self.has_begun |= method != "initialize";
                 if let Err(error) = self.link.request(&id, &message, line, batch) {
                     terminal::complain(format_args!("{error:#}"));
                     self.host.say(&message::error(Some(&id), INTERNAL_ERROR, &format!("{error:#}")), batch);

@@ -22,6 +22,8 @@ mod redirects;
 mod relay;
 mod retry;
 mod sessions;
+#[cfg(target_os = "linux")]
+mod slim;
 mod storage;
 mod support;
 mod tls;

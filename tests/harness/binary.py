@@ -15,6 +15,7 @@ def find_binary() -> Path:
     if given := os.environ.get("HTTP_MCP_BIN"):
         return Path(given).resolve(strict=True)
     # Cargo names the file itself, since a user's config may move the target folder.
-    build = ["cargo", "build", "--release", "--bin", "http-mcp", "--message-format=json-render-diagnostics"]
+    build = ["cargo", "build", "--release", "--message-format=json-render-diagnostics"]
     messages = map(json.loads, subprocess.check_output(build, cwd=REPOSITORY).splitlines())
-    return next(Path(message["executable"]) for message in messages if message.get("executable"))
+    built = (Path(message["executable"]) for message in messages if message.get("executable"))
+    return next(path for path in built if path.stem == "http-mcp")

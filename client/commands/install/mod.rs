@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use http_mcp_proto::Home;
 
 use super::files;
-use crate::terminal::say;
+use http_mcp::terminal::say;
 
 const NAME: &str = "http-mcp";
 const BOM: &str = "\u{feff}";

@@ -7,7 +7,6 @@ use std::process::Command;
 use std::{env, io};
 
 use interprocess::local_socket::{GenericFilePath, ListenerOptions, Name, Stream, prelude::*};
-use rustix::event::{PollFd, PollFlags, poll};
 
 use crate::Home;
 
@@ -36,13 +35,6 @@ pub fn connect(home: &Home) -> io::Result<Stream> {
     let stream = with_socket_name(home, Stream::connect)?;
     check_peer(&stream)?;
     Ok(stream)
-}
-
-/// A thread that waits in `read` is also woken each time its peer reads, to no purpose. One that waits here is not.
-pub fn wait_for_input(stream: &Stream) {
-    let Stream::UdSocket(socket) = stream;
-    // Whatever goes wrong here, the read that follows will meet too.
-    let _ = poll(&mut [PollFd::new(socket, PollFlags::IN)], None);
 }
 
 /// Binds the socket in place of any stale one. The caller holds the daemon's lock.

@@ -1,0 +1,52 @@
+//! Moving a running shim into an executable that holds nothing else.
+//!
+//! Linux's loader writes to a mebibyte of `http-mcp`'s pages, to relocate its libraries' tables, and
+//! that would be most of each agent's memory. `http-mcp` still works with no such file beside it.
+
+use std::env;
+use std::path::Path;
+
+use http_mcp_proto::Version;
+
+use super::link::Handshake;
+
+/// Not arguments, which every user can read.
+const INITIALIZE: &str = "MCP_SHIM_INITIALIZE";
+const INITIALIZED: &str = "MCP_SHIM_INITIALIZED";
+
+/// Turns into the `-shim` file beside `whole`. Returns if there is none to trust.
+#[cfg(unix)]
+pub(super) fn hand_over(whole: &Path, handshake: &Handshake) {
+    use std::os::unix::{fs::MetadataExt, process::CommandExt};
+    use std::process::Command;
+
+    let mut slim = whole.as_os_str().to_owned();
+    slim.push("-shim");
+    // In a shared folder, anybody could have put a file of that name.
+    let owner = |path: &Path| Some(path.symlink_metadata().ok().filter(|file| file.is_file())?.uid());
+    let is_ours = owner(slim.as_ref()).is_some_and(|it| owner(whole) == Some(it));
+    // There is no way back, so it must first show that it runs, and is not left over from another release.
+    if is_ours && Command::new(&slim).output().is_ok_and(|answer| answer.stdout == introduction().as_bytes()) {
+        let lines = [(INITIALIZE, &handshake.initialize), (INITIALIZED, &handshake.initialized)];
+        let lines = lines.map(|(name, line)| (name, line.as_deref().unwrap_or_default()));
+        let _ = Command::new(&slim).arg(whole).envs(lines).exec();
+    }
+}
+
+#[cfg(not(unix))]
+pub(super) fn hand_over(_: &Path, _: &Handshake) {}
+
+/// The other side of the hand-over.
+pub fn take_over() {
+    let line = |name| env::var(name).ok().map(|line| Some(line).filter(|line| !line.is_empty()));
+    match (env::args_os().nth(1), line(INITIALIZE), line(INITIALIZED)) {
+        (Some(whole), Some(initialize), Some(initialized)) => {
+            super::resume(whole.as_ref(), Handshake { initialize, initialized })
+        }
+        _ => print!("{}", introduction()),
+    }
+}
+
+fn introduction() -> String {
+    format!("This is a part of http-mcp {}. Run, or register, `http-mcp` itself.\n", Version::current())
+}

@@ -1,0 +1,5 @@
+//! `http-mcp-shim`: the shim alone, which `http-mcp` turns into to save memory.
+
+fn main() {
+    http_mcp::shim::slim::take_over();
+}
