@@ -62,9 +62,9 @@ impl Session {
         clock::now() - self.row.last_used > self.row.ttl_ms
     }
 
-    fn save(&mut self, store: &Store, changes: Vec<CookieChange>) -> Pending {
-        self.saved_at = self.row.last_used;
-        store.save_session(self.row.clone(), changes)
+    /// SQLite writes no page for a row that is as it was, so a cookie costs only its own.
+    fn save(&self, store: &Store, changes: Vec<CookieChange>) -> Pending {
+        store.save_session(SessionRow { last_used: self.saved_at, ..self.row.clone() }, changes)
     }
 }
 
@@ -99,7 +99,7 @@ impl Sessions {
             last_used: now,
             ttl_ms: clock::millis(ttl),
         };
-        let mut session = Session { row, saved_at: now, jar: Jar::default() };
+        let session = Session { row, saved_at: now, jar: Jar::default() };
         let saved = session.save(&self.store, Vec::new());
         self.sessions.insert(id.clone(), session);
         (id, true, saved)
@@ -152,6 +152,7 @@ impl Sessions {
         let session = self.sessions.to_back(id).ok_or_else(unknown)?;
         session.row.last_used = clock::now();
         if (session.row.last_used - session.saved_at).abs() > USE_SAVED_WITHIN.min(session.row.ttl_ms / 10) {
+            session.saved_at = session.row.last_used;
             session.save(&self.store, Vec::new());
         }
         Ok(session)

@@ -61,6 +61,8 @@ fn migrated(path: &Path) -> Result<Connection, Fault> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
          PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -1024;",
     )?;
+    // A log that is soon reused is written in place, and flushing that spares the file system's own journal.
+    connection.pragma_update(None, "wal_autocheckpoint", 128)?;
     for (from, sql) in MIGRATIONS.iter().enumerate().skip(format) {
         let transaction = connection.transaction()?;
         transaction.execute_batch(sql)?;

@@ -59,7 +59,9 @@ impl Store {
             changes.into_iter().try_for_each(|change| match change {
                 CookieChange::Set(Cookie { domain, path, name, value, host_only, secure, expires_at, sequence }) => {
                     let row = params![id, domain, path, name, value, host_only, secure, expires_at, sequence];
-                    execute(db, "INSERT OR REPLACE INTO cookies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+                    let sql = "INSERT INTO cookies VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)
+                               ON CONFLICT DO UPDATE SET value = ?5, host_only = ?6, secure = ?7, expires_at = ?8, sequence = ?9";
+                    execute(db, sql, row)
                 }
                 CookieChange::Removed(Cookie { domain, path, name, .. }) => {
                     let sql = "DELETE FROM cookies WHERE session = ? AND domain = ? AND path = ? AND name = ?";
