@@ -6,10 +6,10 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use encoding_rs::{Decoder, Encoding, UTF_8};
+use http_mcp::terminal;
 use serde_json::Value;
 
 use super::text;
-use http_mcp::terminal;
 
 /// JSON is held back to be indented, up to this size.
 const MOST_HELD: usize = 4 << 20;

@@ -1,16 +1,15 @@
 //! `status` and `stop`, which start nothing.
 
-use std::fs::File;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use http_mcp::connection::{self, Connection};
+use http_mcp::terminal::{self, say};
 use http_mcp_proto::{Command, Home};
 use serde_json::Value;
 
 use super::text;
-use http_mcp::connection::{self, Connection};
-use http_mcp::terminal::{self, say};
 
 const NOT_RUNNING: u8 = 3;
 const EXIT_PATIENCE: Duration = Duration::from_secs(30);
@@ -50,12 +49,11 @@ pub fn stop_and_wait(home: &Home) -> Result<bool> {
     let Some(stopping) = ask_running(home, Command::Stop)? else { return Ok(false) };
     // A waiting shim may start the next daemon at once, so a lock that names another process means gone too.
     let (started, pid) = (Instant::now(), stopping["pid"].to_string());
-    let is_held = || File::open(home.daemon_lock()).is_ok_and(|lock| lock.try_lock_shared().is_err());
     let has_successor = || {
         std::fs::read_to_string(home.daemon_lock())
             .is_ok_and(|holder| holder.split_whitespace().next().is_some_and(|it| it != pid))
     };
-    while is_held() && !has_successor() {
+    while home.is_daemon_lock_held() && !has_successor() {
         ensure!(started.elapsed() < EXIT_PATIENCE, "process {pid} has not exited; see {}", home.log().display());
         std::thread::sleep(Duration::from_millis(5));
     }

@@ -4,10 +4,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use http_mcp::terminal::say;
 use http_mcp_proto::{Command, Home, Version};
 
 use super::{daemon, text};
-use http_mcp::terminal::say;
 
 pub fn run() -> Result<ExitCode> {
     let home = Home::locate()?;
@@ -77,9 +77,8 @@ fn database(home: &Home) -> Result<String> {
 
 fn socket(home: &Home) -> Result<String> {
     let Some(status) = daemon::ask_running(home, Command::Status)? else {
-        let is_locked = std::fs::File::open(home.daemon_lock()).is_ok_and(|lock| lock.try_lock_shared().is_err());
         ensure!(
-            !is_locked,
+            !home.is_daemon_lock_held(),
             "a daemon runs but does not listen; end the process that {} names",
             home.daemon_lock().display()
         );

@@ -13,11 +13,10 @@ use std::io;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use http_mcp_proto::{Command, FromDaemon, Home};
-use serde_json::Value;
-
 use http_mcp::connection::{self, Connection};
 use http_mcp::terminal::{self, say};
+use http_mcp_proto::{Command, FromDaemon, Home};
+use serde_json::Value;
 
 fn connect() -> Result<Connection> {
     Connection::open(&Home::locate()?, &connection::hello(&connection::own_executable()))

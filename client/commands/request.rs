@@ -5,6 +5,8 @@ use std::io;
 
 use anyhow::{Context, Result};
 use clap::{ArgMatches, Args, FromArgMatches};
+use http_mcp::connection::{self, Connection, Failure};
+use http_mcp::terminal;
 use http_mcp_proto::{Command, FromDaemon, Home};
 use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use serde_json::{Value, json};
@@ -12,8 +14,6 @@ use tempfile::NamedTempFile;
 
 use super::body::{self, Sink};
 use super::text;
-use http_mcp::connection::{self, Connection, Failure};
-use http_mcp::terminal;
 
 #[derive(Args)]
 pub struct Target {

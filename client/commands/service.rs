@@ -5,10 +5,10 @@ use std::process::Command;
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
+use http_mcp::terminal::say;
 use http_mcp_proto::Home;
 
 use super::{daemon, files};
-use http_mcp::terminal::say;
 
 const SOCKET: &str = "http-mcp.socket";
 const SERVICE: &str = "http-mcp.service";

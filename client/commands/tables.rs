@@ -4,14 +4,13 @@ use std::io::{self, Write};
 use std::time::Duration;
 
 use anyhow::Result;
+use http_mcp::terminal;
 use http_mcp_proto::{Command, Table};
 use indicatif::{HumanBytes, HumanDuration};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use serde_json::Value;
 use tabwriter::TabWriter;
-
-use http_mcp::terminal;
 
 /// A heading, the field under it, and how that is shown.
 type Column = (&'static str, &'static str, fn(&Value) -> Option<String>);

@@ -2,8 +2,8 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
 use serde::de::{Error, IgnoredAny};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
@@ -14,6 +14,8 @@ const LONGEST_ID: usize = 1024;
 
 #[derive(Deserialize)]
 pub struct Message<'a> {
+    /// A null is kept, so that such a request is refused rather than taken for a notification.
+    #[serde(default, deserialize_with = "present")]
     id: Option<Value>,
     #[serde(borrow)]
     pub method: Option<Cow<'a, str>>,
@@ -23,12 +25,17 @@ pub struct Message<'a> {
     error: Option<IgnoredAny>,
 }
 
+fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Value>, D::Error> {
+    Value::deserialize(value).map(Some)
+}
+
 impl<'a> Message<'a> {
     pub fn parse(line: &'a [u8]) -> serde_json::Result<Self> {
         let message: Self = serde_json::from_slice(line)?;
         match &message.id {
             _ if !line.starts_with(b"{") => Err(Error::custom("it must be an object")),
             None | Some(Value::Number(_)) => Ok(message),
+            Some(Value::Null) if message.method.is_none() => Ok(message),
             Some(Value::String(id)) if id.len() <= LONGEST_ID => Ok(message),
             Some(_) => Err(Error::custom("its id must be a number or a short string")),
         }

@@ -50,6 +50,7 @@ mod offload;
 mod redact;
 
 pub use call::shape::worker::run as run_worker;
+pub use config::line_of;
 pub use error::Error;
 pub use server::{Mode, check_config, check_database, run};
 pub use tool::curl::{options as curl_options, options_given as curl_options_given};

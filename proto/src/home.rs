@@ -64,6 +64,11 @@ impl Home {
         self.state_folder.join("daemon.lock")
     }
 
+    /// Whether a daemon lives, though it may not be listening.
+    pub fn is_daemon_lock_held(&self) -> bool {
+        std::fs::File::open(self.daemon_lock()).is_ok_and(|lock| lock.try_lock_shared().is_err())
+    }
+
     /// Held by whoever is starting a daemon, so that a crowd of clients starts one.
     pub fn start_lock(&self) -> PathBuf {
         self.state_folder.join("start.lock")

@@ -84,6 +84,7 @@ fn a_bad_line_gets_an_error_and_the_next_one_works() {
         ("[]".to_owned(), json!(null), -32600),
         (r#"{"jsonrpc":"2.0","id":"a"}"#.to_owned(), json!("a"), -32600),
         (call("1.5", "1"), json!(1.5), -32600),
+        (call("null", "1"), json!(null), -32600),
         (call("\"deep\"", &format!("{}{}", "[".repeat(500), "]".repeat(500))), json!("deep"), -32600),
         (call("\"wide\"", &format!("[{}0]", "0,".repeat(1_000_000))), json!("wide"), -32600),
         (call("\"long\"", &format!("\"{}\"", "x".repeat(97 << 20))), json!("long"), -32600),

@@ -8,10 +8,10 @@ use std::{env, fs, io};
 
 use anyhow::{Context, Result};
 use clap::ValueEnum;
+use http_mcp::terminal::say;
 use http_mcp_proto::Home;
 
 use super::files;
-use http_mcp::terminal::say;
 
 const NAME: &str = "http-mcp";
 const BOM: &str = "\u{feff}";

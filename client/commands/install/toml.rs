@@ -8,8 +8,7 @@ use super::{Entry, NAME};
 pub fn register(text: &str, entry: &Entry) -> Result<String> {
     // The error's own text quotes the line, which may hold a secret.
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
-        let line = text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|byte| *byte == b'\n').count();
-        anyhow!("line {line}: {}", error.message())
+        anyhow!("line {}: {}", http_mcp_daemon::line_of(text, error.span()), error.message())
     })?;
     let server = child(child(document.as_table_mut(), "mcp_servers")?, NAME)?;
     if server.get("command").and_then(Item::as_str) != Some(&entry.command) {

@@ -6,6 +6,7 @@ mod settings;
 mod web;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::SystemTime;
@@ -43,7 +44,7 @@ impl Config {
         };
         // The error's own `Display` quotes the line, which may hold a secret.
         let mut config: Self = toml::from_str(&text).map_err(|error| {
-            let line = text.as_bytes()[..error.span().map_or(0, |span| span.start)].split(|b| *b == b'\n').count();
+            let line = line_of(&text, error.span());
             let is_typeset = text.lines().nth(line - 1).is_some_and(|it| it.contains(['\u{a0}', '“', '”', '‘', '’']));
             let hint =
                 if is_typeset { "; the line holds a no-break space or curly quote, so type it again" } else { "" };
@@ -59,6 +60,11 @@ impl Config {
             Kind::NotFound.because(format!("config.toml has no [profile.{name}]{hint}"))
         })
     }
+}
+
+/// The number of the line where a TOML error starts.
+pub fn line_of(text: &str, span: Option<Range<usize>>) -> usize {
+    1 + text.bytes().take(span.map_or(0, |span| span.start)).filter(|byte| *byte == b'\n').count()
 }
 
 /// Drops the value from serde's `invalid type: string "…", expected a map`.

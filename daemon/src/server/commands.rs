@@ -63,7 +63,10 @@ impl Daemon {
                 self.stop.cancel();
                 json!({ "pid": std::process::id() })
             }
-            Command::List(table) => json!({ "rows": self.web.table(table, None).await? }),
+            Command::List(table) => {
+                // `json!` would copy them.
+                Map::from_iter([("rows".into(), self.web.table(table, None).await?)]).into()
+            }
             Command::Cancel(id) => json!({ "cancelled": self.web.cancel(&id).await? }),
             Command::Login(name) => {
                 let caller = Client::new(environment, Access::Person).caller(services, Arc::default())?;

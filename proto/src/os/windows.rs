@@ -6,7 +6,7 @@
 // The standard library exposes neither a process's SID, a folder's ACL nor handle inheritance.
 #![allow(unsafe_code)]
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, OpenOptions};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::windows::io::AsRawHandle;
@@ -47,7 +47,7 @@ pub fn private_file() -> OpenOptions {
 }
 
 pub fn connect(home: &Home) -> io::Result<Stream> {
-    if File::open(home.daemon_lock())?.try_lock_shared().is_ok() {
+    if !home.is_daemon_lock_held() {
         return Err(io::ErrorKind::ConnectionRefused.into());
     }
     Stream::connect(fs::read_to_string(home.socket())?.to_fs_name::<GenericFilePath>()?)
