@@ -54,7 +54,8 @@ pub fn own_executable() -> PathBuf {
     env::current_exe().unwrap_or_default()
 }
 
-/// The variables that may be settings. The daemon knows which are, so a new one needs no new shim.
+/// `executable` is the one to start a daemon from. Every variable that may be a setting is sent: the
+/// daemon knows which are, so a new one needs no new shim.
 pub fn hello(executable: &Path) -> Hello {
     let is_setting = |name: &str| name.starts_with("HTTP_") || name.starts_with("SSL_") || name.ends_with("_PROXY");
     let variables =

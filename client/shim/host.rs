@@ -14,8 +14,21 @@ use super::message;
 pub struct Host {
     /// Taken before `waiting`, and held from settling a request until its line is written.
     stdout: Mutex<BufWriter<Stdout>>,
-    waiting: Mutex<HashMap<String, Request>>,
-    emptied: Condvar,
+    waiting: Mutex<Waiting>,
+    settled: Condvar,
+}
+
+#[derive(Default)]
+struct Waiting {
+    requests: HashMap<String, Request>,
+    /// Whether a reply may still be in the buffer.
+    is_unflushed: bool,
+}
+
+impl Waiting {
+    fn is_settled(&self) -> bool {
+        self.requests.is_empty() && !self.is_unflushed
+    }
 }
 
 pub struct Request {
@@ -36,25 +49,29 @@ impl Host {
         Arc::new(Self {
             stdout: Mutex::new(BufWriter::with_capacity(32 << 10, io::stdout())),
             waiting: Mutex::default(),
-            emptied: Condvar::new(),
+            settled: Condvar::new(),
         })
     }
 
     pub fn is_waiting_for(&self, id: &str) -> bool {
-        self.waiting.lock().contains_key(id)
+        self.waiting.lock().requests.contains_key(id)
     }
 
     pub fn expect(&self, id: &str, request: Request) {
-        self.waiting.lock().insert(id.to_owned(), request);
+        self.waiting.lock().requests.insert(id.to_owned(), request);
     }
 
     pub fn forget(&self, id: &str) -> Option<Request> {
+        self.update(|waiting| waiting.requests.remove(id))
+    }
+
+    fn update<T>(&self, change: impl FnOnce(&mut Waiting) -> T) -> T {
         let mut waiting = self.waiting.lock();
-        let request = waiting.remove(id);
-        if waiting.is_empty() {
-            self.emptied.notify_all();
+        let outcome = change(&mut waiting);
+        if waiting.is_settled() {
+            self.settled.notify_all();
         }
-        request
+        outcome
     }
 
     pub fn cancel(&self, id: &str) {
@@ -66,6 +83,7 @@ impl Host {
     /// Buffers the reply to a request, if the host still waits for it.
     pub fn reply(&self, id: &str, line: Line<'_>) {
         let mut stdout = self.stdout.lock();
+        self.update(|waiting| waiting.is_unflushed = true);
         match self.forget(id).map(|request| request.batch) {
             None => {}
             Some(None) => write(&mut stdout, line),
@@ -102,20 +120,21 @@ impl Host {
         let lost = |(id, request): (&String, &Request)| {
             (id.clone(), message::lost(id, request.is_call, request.is_handshaken))
         };
-        let replies: Vec<_> = self.waiting.lock().iter().map(lost).collect();
+        let replies: Vec<_> = self.waiting.lock().requests.iter().map(lost).collect();
         replies.iter().for_each(|(id, line)| self.reply(id, line[..].into()));
         self.flush();
     }
 
     pub fn flush(&self) {
-        or_exit(self.stdout.lock().flush());
+        let mut stdout = self.stdout.lock();
+        or_exit(stdout.flush());
+        self.update(|waiting| waiting.is_unflushed = false);
     }
 
-    /// Waits until every request's reply has been written, and says whether that came about.
+    /// Waits until every request's reply has been written, and says whether that came about. It
+    /// never waits for stdout itself, which a host may not read until we have read its lines.
     pub fn settle(&self, patience: Duration) -> bool {
-        let waited = self.emptied.wait_while_for(&mut self.waiting.lock(), |waiting| !waiting.is_empty(), patience);
-        self.flush();
-        !waited.timed_out()
+        !self.settled.wait_while_for(&mut self.waiting.lock(), |waiting| !waiting.is_settled(), patience).timed_out()
     }
 
     /// Leaves no line half written.

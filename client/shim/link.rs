@@ -14,8 +14,9 @@ use super::line::Line;
 use super::message::Message;
 use crate::connection::Connection;
 
-/// The host waits for no such id, so the reply to it is dropped.
+/// The host waits for no such ids, so the replies to them are dropped.
 const REPLAY_ID: &str = "\"http-mcp replay\"";
+const REJOIN_ID: &str = "\"http-mcp rejoin\"";
 const MOST_TRIES: usize = 4;
 const READ_AHEAD: usize = 16 << 10;
 /// A buffer that large replies keep needing is not given back each time.
@@ -98,7 +99,10 @@ impl Link {
         if let Some(connection) =
             Home::locate().ok().and_then(|home| Connection::to_running(&home, &self.hello).ok()?)
         {
-            self.adopt(connection);
+            self.adopt(connection.clone());
+            // With no handshake to replay, this is what tells the daemon that we are a shim.
+            let ping = format!(r#"{{"jsonrpc":"2.0","id":{REJOIN_ID},"method":"ping"}}"#);
+            let _ = connection.send(&ToDaemon::Line { id: Some(REJOIN_ID), line: ping.as_bytes() });
         }
     }
 

@@ -8,11 +8,11 @@ mod message;
 pub mod slim;
 
 use std::io::{self, BufRead, BufReader, Read};
-use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use host::{Batch, Host};
+use http_mcp_proto::Hello;
 use http_mcp_proto::frame::MAX_LINE;
 use link::{Handshake, Link};
 use message::{INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
@@ -28,12 +28,13 @@ const CHANCES_TO_SLIM: u8 = 3;
 const KEPT_BUFFER: usize = 64 << 10;
 
 pub fn run() -> ! {
-    Shim { chances_to_slim: CHANCES_TO_SLIM, ..Shim::new(&connection::own_executable(), Handshake::default()) }.serve()
+    let hello = connection::hello(&connection::own_executable());
+    Shim { chances_to_slim: CHANCES_TO_SLIM, ..Shim::new(hello, Handshake::default()) }.serve()
 }
 
-/// Goes on from where the shim in `whole` handed over.
-fn resume(whole: &Path, handshake: Handshake) -> ! {
-    let mut shim = Shim::new(whole, handshake);
+/// Goes on from where the shim in `http-mcp` handed over.
+fn resume(hello: Hello, handshake: Handshake) -> ! {
+    let mut shim = Shim::new(hello, handshake);
     shim.link.rejoin();
     shim.serve()
 }
@@ -47,15 +48,9 @@ struct Shim {
 }
 
 impl Shim {
-    /// `executable` is the one to start a daemon from.
-    fn new(executable: &Path, handshake: Handshake) -> Self {
+    fn new(hello: Hello, handshake: Handshake) -> Self {
         let host = Host::start();
-        Self {
-            link: Link::new(Arc::clone(&host), connection::hello(executable), handshake),
-            host,
-            has_begun: false,
-            chances_to_slim: 0,
-        }
+        Self { link: Link::new(Arc::clone(&host), hello, handshake), host, has_begun: false, chances_to_slim: 0 }
     }
 
     fn serve(mut self) -> ! {
@@ -86,7 +81,7 @@ impl Shim {
         let Some(left) = self.chances_to_slim.checked_sub(1) else { return };
         self.chances_to_slim = left;
         if self.host.settle(QUICK_ANSWER) {
-            slim::hand_over(self.link.hello.executable.as_ref(), &self.link.handshake);
+            slim::hand_over(&self.link.hello, &self.link.handshake);
             self.chances_to_slim = 0;
         }
     }

@@ -4,44 +4,45 @@
 //! that would be most of each agent's memory. `http-mcp` still works with no such file beside it.
 
 use std::env;
-use std::path::Path;
 
-use http_mcp_proto::Version;
+use http_mcp_proto::{Hello, Version};
 
 use super::link::Handshake;
+use crate::connection;
 
 /// Not arguments, which every user can read.
 const INITIALIZE: &str = "MCP_SHIM_INITIALIZE";
 const INITIALIZED: &str = "MCP_SHIM_INITIALIZED";
 
-/// Turns into the `-shim` file beside `whole`. Returns if there is none to trust.
+/// Turns into the `-shim` file beside our own. Returns if there is none to trust.
 #[cfg(unix)]
-pub(super) fn hand_over(whole: &Path, handshake: &Handshake) {
+pub(super) fn hand_over(hello: &Hello, handshake: &Handshake) {
     use std::os::unix::{fs::MetadataExt, process::CommandExt};
+    use std::path::Path;
     use std::process::Command;
 
-    let mut slim = whole.as_os_str().to_owned();
-    slim.push("-shim");
+    let (whole, slim) = (&hello.executable, format!("{}-shim", hello.executable));
     // In a shared folder, anybody could have put a file of that name.
-    let owner = |path: &Path| Some(path.symlink_metadata().ok().filter(|file| file.is_file())?.uid());
-    let is_ours = owner(slim.as_ref()).is_some_and(|it| owner(whole) == Some(it));
+    let owner = |path| Some(Path::new(path).symlink_metadata().ok().filter(|file| file.is_file())?.uid());
+    let is_ours = owner(&slim).is_some_and(|it| owner(whole) == Some(it));
     // There is no way back, so it must first show that it runs, and is not left over from another release.
     if is_ours && Command::new(&slim).output().is_ok_and(|answer| answer.stdout == introduction().as_bytes()) {
         let lines = [(INITIALIZE, &handshake.initialize), (INITIALIZED, &handshake.initialized)];
         let lines = lines.map(|(name, line)| (name, line.as_deref().unwrap_or_default()));
-        let _ = Command::new(&slim).arg(whole).envs(lines).exec();
+        let _ = Command::new(&slim).args([whole, &hello.folder]).envs(lines).exec();
     }
 }
 
 #[cfg(not(unix))]
-pub(super) fn hand_over(_: &Path, _: &Handshake) {}
+pub(super) fn hand_over(_: &Hello, _: &Handshake) {}
 
 /// The other side of the hand-over.
 pub fn take_over() {
     let line = |name| env::var(name).ok().map(|line| Some(line).filter(|line| !line.is_empty()));
-    match (env::args_os().nth(1), line(INITIALIZE), line(INITIALIZED)) {
-        (Some(whole), Some(initialize), Some(initialized)) => {
-            super::resume(whole.as_ref(), Handshake { initialize, initialized })
+    let argument = |number| env::args_os().nth(number)?.into_string().ok();
+    match (argument(1), argument(2), line(INITIALIZE), line(INITIALIZED)) {
+        (Some(whole), Some(folder), Some(initialize), Some(initialized)) => {
+            super::resume(Hello { folder, ..connection::hello(whole.as_ref()) }, Handshake { initialize, initialized })
         }
         _ => print!("{}", introduction()),
     }

@@ -174,6 +174,7 @@ fn layers_that_decode_to_nothing_for_ever_still_time_out() {
 fn interim_replies_are_skipped_unless_they_never_end() {
     const HINT: &[u8] = b"HTTP/1.1 103 Early Hints\r\n\r\n";
     let server = Server::new(|request| match request.target.as_str() {
+        "/" => Reply::text("pooled"),
         "/few" => Reply::nothing().then_stream(|socket| {
             socket.write_all(&[&HINT.repeat(999)[..], b"HTTP/1.1 200 OK\r\ncontent-length: 2\r\n\r\nok"].concat())
         }),
@@ -185,7 +186,9 @@ fn interim_replies_are_skipped_unless_they_never_end() {
     });
     let home = Home::new();
     let mut agent = home.agent();
+    agent.get(server.url("/")).ok();
     agent.get(server.url("/endless")).fails("protocol", "1000 interim");
     server.wait_for_hang_ups(1);
     assert_eq!(agent.get(server.url("/few")).ok()["body"], "ok");
+    assert_eq!(server.lines(), ["GET /", "GET /endless", "GET /few"]);
 }

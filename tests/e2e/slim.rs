@@ -36,6 +36,17 @@ fn the_slim_shim_keeps_the_hosts_name_and_settings_and_can_start_a_daemon() {
 }
 
 #[test]
+fn a_host_with_no_handshake_is_served_by_the_slim_shim_too() {
+    let (home, server) = (Home::new(), Server::plain());
+    let mut agent = slim_agent(|| Agent::spawn(&mut home.command()));
+    let meta = json!({ "io.modelcontextprotocol/protocolVersion": "2026-07-28", "io.modelcontextprotocol/clientCapabilities": {} });
+    let call =
+        agent.begin("tools/call", json!({ "name": "http", "arguments": { "url": server.url("/") }, "_meta": meta }));
+    assert_eq!(agent.finish(call).ok()["body"], "ok");
+    assert!(agent.unclaimed.is_empty(), "{:?}", agent.unclaimed);
+}
+
+#[test]
 fn no_line_is_lost_around_the_hand_over() {
     let home = Home::new();
     for _ in 0..20 {

@@ -15,7 +15,7 @@ use hyper_util::client::proxy::matcher::Intercept;
 use rustls::ClientConfig;
 use tower::{BoxError, Service, ServiceExt};
 
-use super::resolver::{GuardedResolver, system_lookup};
+use super::resolver::{GuardedResolver, Unresolved, system_lookup};
 use super::wire::Wire;
 use crate::guard::AddressRule;
 
@@ -69,6 +69,9 @@ impl Dialler {
         tcp.set_keepalive(Some(PROBE_INTERVAL));
         tcp.set_keepalive_interval(Some(PROBE_INTERVAL));
         tcp.set_keepalive_retries(Some(3));
+        // No probe is sent while data is unacknowledged, so a dead connection would stay pooled for minutes.
+        #[cfg(target_os = "linux")]
+        tcp.set_tcp_user_timeout(Some(2 * PROBE_INTERVAL));
         Self(Arc::new(Way { tcp, proxy, tls: Arc::new(tls) }))
     }
 }
@@ -118,7 +121,8 @@ async fn through_socks(proxy: &Proxy, tcp: HttpConnector<GuardedResolver>, mut t
     if matches!(scheme, "socks4" | "socks5") {
         let port = target.port_u16().unwrap_or(if is_https(&target) { 443 } else { 80 });
         let name = target.host().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-        let address = system_lookup(name).await?.into_iter().find(|address| !is_v4 || address.is_ipv4());
+        let found = system_lookup(name.clone()).await.map_err(|cause| Unresolved { name, cause: cause.to_string() })?;
+        let address = found.into_iter().find(|address| !is_v4 || address.is_ipv4());
         let address = std::net::SocketAddr::new(address.ok_or("SOCKS4 reaches only IPv4 addresses")?, port);
         target = format!("tcp://{address}").parse()?;
     }

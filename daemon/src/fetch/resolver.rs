@@ -14,8 +14,8 @@ use crate::guard::{self, AddressRule};
 #[derive(Debug, thiserror::Error)]
 #[error("cannot find the host {name} ({cause}); check its spelling")]
 pub struct Unresolved {
-    name: String,
-    cause: String,
+    pub name: String,
+    pub cause: String,
 }
 
 #[derive(Clone)]

@@ -33,12 +33,16 @@ impl Fetch {
         let started = Instant::now();
         // A pool may hold several closed connections, but only a read is worth more than one further try.
         let mut spare_tries = if request.method.is_safe() { 8 } else { usize::from(request.is_idempotent()) };
+        let interim_replies = Arc::new(Semaphore::new(0));
         let response = loop {
             let outgoing = self.on_the_wire(cookies.clone(), &route)?;
-            match dial::noting_dials(self.exchange(&client, outgoing, started)).await {
+            match dial::noting_dials(self.exchange(&client, outgoing, started, &interim_replies)).await {
                 // The server closed a pooled connection just as we reused it, or turned the request away unread.
                 (Err(Failure { error, maybe_sent }), dialled)
-                    if error.kind == Kind::Protocol && !(dialled && maybe_sent) && spare_tries > 0 =>
+                    if error.kind == Kind::Protocol
+                        && !(dialled && maybe_sent)
+                        && interim_replies.available_permits() == 0
+                        && spare_tries > 0 =>
                 {
                     spare_tries -= 1;
                 }
@@ -96,11 +100,13 @@ impl Fetch {
         Ok(outgoing)
     }
 
+    /// Adds a permit to `interim_replies` for each 1xx.
     async fn exchange(
         &self,
         client: &Client,
         mut outgoing: http::Request<Outgoing>,
         started: Instant,
+        interim_replies: &Arc<Semaphore>,
     ) -> Result<http::Response<Incoming>, Failure> {
         let Self { context, request, .. } = self;
         context.progress.begin_body(
@@ -112,8 +118,7 @@ impl Fetch {
         if let Some(activity) = &activity {
             *outgoing.body_mut() = request.payload.open(activity.clone(), Arc::clone(&context.progress));
         }
-        let interim_replies = Arc::new(Semaphore::new(0));
-        let counter = Arc::clone(&interim_replies);
+        let counter = Arc::clone(interim_replies);
         hyper::ext::on_informational(&mut outgoing, move |_| counter.add_permits(1));
 
         let last_activity = || activity.as_ref().and_then(Activity::last);
