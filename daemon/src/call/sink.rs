@@ -14,10 +14,12 @@ use super::files::{Place, failed};
 use crate::error::{Error, Kind, Result};
 use crate::ids;
 
-/// Chunks between the network and the disk.
+/// HTTP/2 brings a body in frames of a few KiB, and each write costs a wake-up and a system call.
+const BYTES_PER_WRITE: usize = 256 << 10;
+/// Writes between the network and the disk.
 const BACKLOG: usize = 8;
 
-pub enum Step {
+enum Step {
     StartOver,
     Write(Bytes),
     Publish,
@@ -25,6 +27,7 @@ pub enum Step {
 
 /// The thread that writes the file. Dropped before it is finished, it leaves nothing behind.
 pub struct Sink {
+    gathered: Vec<u8>,
     steps: mpsc::Sender<Step>,
     writer: JoinHandle<Result<()>>,
 }
@@ -32,16 +35,35 @@ pub struct Sink {
 impl Sink {
     pub fn start(place: Place, download: Download) -> Self {
         let (steps, queue) = mpsc::channel(BACKLOG);
-        Self { steps, writer: tokio::task::spawn_blocking(move || write(&place, &download, queue)) }
+        Self { gathered: Vec::new(), steps, writer: tokio::task::spawn_blocking(move || write(&place, &download, queue)) }
     }
 
-    pub async fn send(&mut self, step: Step) -> Result<()> {
-        if self.steps.send(step).await.is_ok() { Ok(()) } else { self.outcome().await }
+    pub async fn start_over(&mut self) -> Result<()> {
+        self.gathered.clear();
+        self.send(Step::StartOver).await
+    }
+
+    pub async fn write(&mut self, chunk: Bytes) -> Result<()> {
+        if self.gathered.is_empty() && chunk.len() >= BYTES_PER_WRITE / 4 {
+            return self.send(Step::Write(chunk)).await;
+        }
+        self.gathered.extend_from_slice(&chunk);
+        if self.gathered.len() >= BYTES_PER_WRITE { self.flush().await } else { Ok(()) }
     }
 
     pub async fn finish(mut self) -> Result<()> {
+        self.flush().await?;
         self.send(Step::Publish).await?;
         self.outcome().await
+    }
+
+    async fn flush(&mut self) -> Result<()> {
+        let gathered = std::mem::take(&mut self.gathered);
+        self.send(Step::Write(gathered.into())).await
+    }
+
+    async fn send(&mut self, step: Step) -> Result<()> {
+        if self.steps.send(step).await.is_ok() { Ok(()) } else { self.outcome().await }
     }
 
     async fn outcome(&mut self) -> Result<()> {

@@ -37,6 +37,7 @@ def overhead(stage: Stage) -> Iterator[Row]:
             stage.plain_get(stdio, size),
             stdio.trial({"url": f"{site.http}/member{path}", "session": SESSION}, whole),
             stdio.trial({"url": path, "profile": "static"}, whole),
+            stdio.trial({"url": path, "profile": "oauth"}, whole),
             stdio.trial({"url": f"{site.http}/login{path}", "session": SESSION}, whole),
             stdio.trial(token_request(site), lambda result: result["access_token"] == token),
             disk_flush(flushed.fileno()),
@@ -44,9 +45,10 @@ def overhead(stage: Stage) -> Iterator[Row]:
         ]
         # The margins are narrow, so many short turns.
         figures = interleave([trial.median(0.02) for trial in trials], options.rounds * 4)
-        plain, session, profile, cookie, cached, flush, *over_http = figures
+        plain, session, profile, oauth, cookie, cached, flush, *over_http = figures
         yield Row(f"GET {label} with a session", session, ("plain GET", plain), ("≤", 1.15))
         yield Row(f"GET {label} with a profile", profile, ("plain GET", plain), ("≤", 1.15))
+        yield Row(f"GET {label} with an OAuth profile", oauth, ("plain GET", plain), ("≤", 1.15))
         yield Row(f"GET {label} that sets a cookie", cookie, ("2 GETs and a flush", 2 * plain + flush), ("≤", 1))
         for http, figure in zip(endpoints, over_http, strict=True):
             yield Row(f"GET {label} over {http.name}", figure, ("stdio", plain), ("≤", 1.5))
