@@ -3,7 +3,7 @@
 use http::{HeaderValue, StatusCode, header};
 use serde_json::json;
 
-use super::sink::{Sink, exists};
+use super::sink::{Sink, Step, exists};
 use super::{Call, Output};
 use crate::error::{Error, Kind, Result};
 use crate::fetch::Response;
@@ -41,7 +41,7 @@ impl Call<'_> {
                 StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE if is_resuming => continue,
                 status if status == StatusCode::OK || (status == StatusCode::PARTIAL_CONTENT && asked_for_range) => {
                     (bytes, validator) = (0, strong_validator(&response).filter(|_| !asked_for_range));
-                    file.start_over().await?;
+                    file.send(Step::StartOver).await?;
                 }
                 status => return Err(refused(status)),
             }
@@ -57,7 +57,7 @@ impl Call<'_> {
                 match response.body.chunk().await {
                     Ok(Some(chunk)) => {
                         bytes += chunk.len() as u64;
-                        file.write(chunk).await?;
+                        file.send(Step::Write(chunk)).await?;
                     }
                     Ok(None) if total.is_some_and(|total| total != bytes) => {
                         break Some(Kind::Protocol.because("the range that came was not of its stated length"));

@@ -32,6 +32,7 @@ pub use read::{DEFAULT_LIMIT, Reading};
 use serde::{Deserialize, Serialize};
 use serde_json::Map;
 use shape::Workers;
+pub use sink::BYTES_PER_WRITE;
 
 use crate::config::{Config, ConfigFile};
 use crate::error::{Kind, Result};

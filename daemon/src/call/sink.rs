@@ -14,12 +14,12 @@ use super::files::{Place, failed};
 use crate::error::{Error, Kind, Result};
 use crate::ids;
 
-/// HTTP/2 brings a body in frames of a few KiB, and each write costs a wake-up and a system call.
-const BYTES_PER_WRITE: usize = 256 << 10;
-/// Writes between the network and the disk.
+/// Chunks between the network and the disk.
 const BACKLOG: usize = 8;
+/// For a larger write Linux takes long runs of free pages, which a virtual machine must often fetch back from its host.
+pub const BYTES_PER_WRITE: usize = 64 << 10;
 
-enum Step {
+pub enum Step {
     StartOver,
     Write(Bytes),
     Publish,
@@ -27,7 +27,6 @@ enum Step {
 
 /// The thread that writes the file. Dropped before it is finished, it leaves nothing behind.
 pub struct Sink {
-    gathered: Vec<u8>,
     steps: mpsc::Sender<Step>,
     writer: JoinHandle<Result<()>>,
 }
@@ -35,35 +34,16 @@ pub struct Sink {
 impl Sink {
     pub fn start(place: Place, download: Download) -> Self {
         let (steps, queue) = mpsc::channel(BACKLOG);
-        Self { gathered: Vec::new(), steps, writer: tokio::task::spawn_blocking(move || write(&place, &download, queue)) }
+        Self { steps, writer: tokio::task::spawn_blocking(move || write(&place, &download, queue)) }
     }
 
-    pub async fn start_over(&mut self) -> Result<()> {
-        self.gathered.clear();
-        self.send(Step::StartOver).await
-    }
-
-    pub async fn write(&mut self, chunk: Bytes) -> Result<()> {
-        if self.gathered.is_empty() && chunk.len() >= BYTES_PER_WRITE / 4 {
-            return self.send(Step::Write(chunk)).await;
-        }
-        self.gathered.extend_from_slice(&chunk);
-        if self.gathered.len() >= BYTES_PER_WRITE { self.flush().await } else { Ok(()) }
+    pub async fn send(&mut self, step: Step) -> Result<()> {
+        if self.steps.send(step).await.is_ok() { Ok(()) } else { self.outcome().await }
     }
 
     pub async fn finish(mut self) -> Result<()> {
-        self.flush().await?;
         self.send(Step::Publish).await?;
         self.outcome().await
-    }
-
-    async fn flush(&mut self) -> Result<()> {
-        let gathered = std::mem::take(&mut self.gathered);
-        self.send(Step::Write(gathered.into())).await
-    }
-
-    async fn send(&mut self, step: Step) -> Result<()> {
-        if self.steps.send(step).await.is_ok() { Ok(()) } else { self.outcome().await }
     }
 
     async fn outcome(&mut self) -> Result<()> {
@@ -85,7 +65,7 @@ fn write(place: &Place, download: &Download, mut steps: mpsc::Receiver<Step>) ->
                 if download.sha256.is_some() {
                     hash.update(&chunk);
                 }
-                file.write_all(&chunk).map_err(unwritable)?;
+                chunk.chunks(BYTES_PER_WRITE).try_for_each(|piece| file.write_all(piece)).map_err(unwritable)?;
             }
             Some(Step::Publish) => break,
             None => return Ok(()),

@@ -20,6 +20,8 @@ use super::{Progress, Timeout, failure};
 use crate::error::Result;
 
 const MOST_CODINGS: usize = 3;
+const JOINED_FRAMES: usize = 64;
+const JOINED_BYTES: usize = 256 << 10;
 const DECODED_CHUNK: usize = 64 << 10;
 
 type Chunks = BoxStream<'static, io::Result<Bytes>>;
@@ -45,17 +47,18 @@ enum Coding {
 impl Body {
     pub(super) fn new(
         body: Incoming,
-        headers: &HeaderMap,
+        head: &http::response::Parts,
         decode: bool,
         timeout: Timeout,
         started: Instant,
         progress: Arc<Progress>,
     ) -> Self {
-        let codings = if decode { codings(headers) } else { Vec::new() };
-        let stated = headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+        let codings = if decode { codings(&head.headers) } else { Vec::new() };
+        let stated = head.headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
         let length = stated.filter(|_| codings.is_empty());
         progress.begin_body("receiving", 0, length);
         let raw = body.into_data_stream().map_err(io::Error::other).boxed();
+        let raw = if head.version == http::Version::HTTP_2 || stated.is_none() { gathered(raw) } else { raw };
         let chunks = codings.iter().rev().take(MOST_CODINGS).fold(raw, |chunks, coding| decoded(chunks, *coding));
         Self { chunks: chunks.into(), length, timeout, started, progress }
     }
@@ -105,6 +108,27 @@ fn codings(headers: &HeaderMap) -> Vec<Coding> {
     lists.flat_map(|list| list.split(',')).filter_map(coding).collect()
 }
 
+/// HTTP/2's frames and HTTP/1's chunks hold a few KiB, and each costs its reader a wake-up and a
+/// write. So those that have already arrived are joined; none waits for the network.
+fn gathered(frames: Chunks) -> Chunks {
+    let gather = |mut frames: stream::Fuse<Chunks>| async {
+        let (mut joined, mut bytes, mut next) = (Vec::new(), 0, Some(frames.next().await?));
+        while let Some(Ok(frame)) = next.take_if(|next| next.is_ok()) {
+            bytes += frame.len();
+            joined.push(frame);
+            // One turn lets the connection's task hand over what it has read.
+            next = tokio::select! {
+                biased;
+                next = frames.next(), if bytes < JOINED_BYTES && joined.len() < JOINED_FRAMES => next,
+                () = tokio::task::yield_now() => None,
+            };
+        }
+        let chunk = if joined.len() > 1 { Some(joined.concat().into()) } else { joined.pop() };
+        Some((stream::iter(chunk.map(Ok).into_iter().chain(next)), frames))
+    };
+    stream::unfold(frames.fuse(), gather).flatten().boxed()
+}
+
 fn decoded(chunks: Chunks, coding: Coding) -> Chunks {
     let decoder = async move {
         let mut input = StreamReader::new(chunks);
@@ -130,4 +154,21 @@ fn decoded(chunks: Chunks, coding: Coding) -> Chunks {
     };
     // A few bytes can decode to a great deal, or to a great deal of nothing, without ever waiting on the network.
     stream::once(decoder).try_flatten().then(|chunk| tokio::task::yield_now().map(|()| chunk)).boxed()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn frames_at_hand_are_joined_and_come_before_the_error_that_follows_them() {
+        let frames =
+            |parts: &[&'static str]| stream::iter(Vec::from_iter(parts.iter().map(|part| Ok(Bytes::from(*part)))));
+        let mut waiting = gathered(frames(&["a", "b"]).chain(stream::pending()).boxed());
+        assert_eq!(waiting.try_next().await.unwrap().unwrap(), "ab");
+
+        let mut broken = gathered(frames(&["a", "b"]).chain(stream::iter([Err(io::Error::other("reset"))])).boxed());
+        assert_eq!(broken.try_next().await.unwrap().unwrap(), "ab");
+        assert_eq!(broken.try_next().await.unwrap_err().to_string(), "reset");
+    }
 }

@@ -50,7 +50,8 @@ impl Fetch {
             }
         };
 
-        let (http::response::Parts { status, version, headers, extensions, .. }, body) = response.into_parts();
+        let (head, body) = response.into_parts();
+        let (status, version, extensions) = (head.status, head.version, &head.extensions);
         context.progress.answered(status.as_u16());
         let reason = match extensions.get::<ReasonPhrase>() {
             Some(phrase) => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
@@ -59,15 +60,9 @@ impl Fetch {
         let peer = extensions.get::<HttpInfo>().filter(|_| route.proxy.is_none()).map(|info| info.remote_addr().ip());
         let has_body =
             request.method != Method::HEAD && !matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
-        let body = Body::new(
-            body,
-            &headers,
-            request.decode && has_body,
-            request.timeout,
-            started,
-            Arc::clone(&context.progress),
-        );
-        Ok(Response { status, reason, version, headers, peer, body })
+        let body =
+            Body::new(body, &head, request.decode && has_body, request.timeout, started, Arc::clone(&context.progress));
+        Ok(Response { status, reason, version, headers: head.headers, peer, body })
     }
 
     /// The request as it is sent, a profile's secrets included, but for its body.

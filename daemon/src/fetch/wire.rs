@@ -7,8 +7,8 @@ use std::task::{Context, Poll};
 use hyper::rt::{Read, ReadBufCursor, Write};
 use hyper_util::client::legacy::connect::{Connected, Connection};
 
-/// hyper skips interim replies for as long as reads succeed, and tokio would allow it 128 of them.
-const READS_PER_TURN: u8 = 4;
+/// hyper skips interim replies for as long as reads succeed, and tokio would allow it tens of mebibytes.
+const BYTES_PER_TURN: usize = 256 << 10;
 
 pub trait Stream: Read + Write + Connection + Send + 'static {}
 impl<T: Read + Write + Connection + Send + 'static> Stream for T {}
@@ -16,12 +16,13 @@ impl<T: Read + Write + Connection + Send + 'static> Stream for T {}
 pub struct Wire {
     stream: Pin<Box<dyn Stream>>,
     is_forwarded: bool,
-    reads_this_turn: u8,
+    /// The room in the buffers that it has read into since it last waited.
+    offered: usize,
 }
 
 impl Wire {
     pub fn new(stream: impl Stream) -> Self {
-        Self { stream: Box::pin(stream), is_forwarded: false, reads_this_turn: 0 }
+        Self { stream: Box::pin(stream), is_forwarded: false, offered: 0 }
     }
 
     /// For a proxy that reads each request, and so needs its whole URL.
@@ -39,13 +40,14 @@ impl Connection for Wire {
 
 impl Read for Wire {
     fn poll_read(mut self: Pin<&mut Self>, cx: &mut Context<'_>, buffer: ReadBufCursor<'_>) -> Poll<io::Result<()>> {
-        let read = if self.reads_this_turn < READS_PER_TURN {
+        let room = buffer.remaining();
+        let read = if self.offered < BYTES_PER_TURN {
             self.stream.as_mut().poll_read(cx, buffer)
         } else {
             cx.waker().wake_by_ref();
             Poll::Pending
         };
-        self.reads_this_turn = if read.is_ready() { self.reads_this_turn + 1 } else { 0 };
+        self.offered = if read.is_ready() { self.offered + room } else { 0 };
         read
     }
 }

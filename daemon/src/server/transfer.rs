@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::Daemon;
 use super::commands::{AGENT, send};
-use crate::call::{Call, Caller, Class, Label, Output};
+use crate::call::{BYTES_PER_WRITE, Call, Caller, Class, Label, Output};
 use crate::error::{Result, invalid};
 use crate::fetch::Progress;
 use crate::mcp::SendHalf;
@@ -68,7 +68,9 @@ async fn stream(call: &mut Call<'_>, socket: &mut SendHalf) -> Result<Output> {
     head.redact(&call.exchange.redactor);
     send(socket, FromDaemon::Event(&json!({ "head": head.fields }).to_string())).await?;
     while let Some(chunk) = response.body.chunk().await? {
-        send(socket, FromDaemon::Chunk(&chunk)).await?;
+        for piece in chunk.chunks(BYTES_PER_WRITE) {
+            send(socket, FromDaemon::Chunk(piece)).await?;
+        }
     }
     Ok(Output::default())
 }
