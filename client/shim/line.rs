@@ -18,6 +18,7 @@ impl<'a> From<&'a [u8]> for Line<'a> {
 }
 
 impl Line<'_> {
+    #[cfg(target_os = "linux")]
     pub fn least_length(self) -> usize {
         [self.around_text, self.around_body].iter().flatten().chain([&self.body]).map(|part| part.len()).sum()
     }
