@@ -97,6 +97,9 @@ def agents(stage: Stage) -> Iterator[Row]:
     """Calls a second from 200 agents at once, beside one agent's."""
     home, small = stage.home(), stage.options.small
     crowd = [stage.enter_context(home.agent()) for _ in range(CROWD)]
+    for agent in crowd:
+        # As every host does, which gives each shim its moment to slim down.
+        agent.request("tools/list")
     arguments = {"action": "get", "url": stage.site.http + stage.site.json(small).path}
     verify = stage.plain_get(Stdio(crowd[0]), small).verify
     one, many = stage.compare(
