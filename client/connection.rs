@@ -2,7 +2,6 @@
 
 use std::env;
 use std::io::{self, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
@@ -50,18 +49,13 @@ impl Failure {
     }
 }
 
-pub fn own_executable() -> PathBuf {
-    env::current_exe().unwrap_or_default()
-}
-
-/// `executable` is the one to start a daemon from. Every variable that may be a setting is sent: the
-/// daemon knows which are, so a new one needs no new shim.
-pub fn hello(executable: &Path) -> Hello {
+/// The variables that may be settings. The daemon knows which are, so a new one needs no new shim.
+pub fn hello() -> Hello {
     let is_setting = |name: &str| name.starts_with("HTTP_") || name.starts_with("SSL_") || name.ends_with("_PROXY");
     let variables =
         env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
     Hello {
-        executable: executable.to_string_lossy().into_owned(),
+        executable: env::current_exe().unwrap_or_default().to_string_lossy().into_owned(),
         folder: env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
         variables: variables.filter(|(name, _)| is_setting(&name.to_ascii_uppercase())).collect(),
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use http_mcp::connection::{self, Connection};
 use http_mcp::terminal::{self, say};
-use http_mcp_proto::{Command, Home};
+use http_mcp_proto::{Command, Hello, Home};
 use serde_json::Value;
 
 use super::text;
@@ -16,7 +16,7 @@ const EXIT_PATIENCE: Duration = Duration::from_secs(30);
 
 /// `None` if no daemon runs. With no executable named, no upgrade starts either.
 pub fn ask_running(home: &Home, command: Command) -> Result<Option<Value>> {
-    let hello = connection::hello("".as_ref());
+    let hello = Hello { executable: String::new(), ..connection::hello() };
     Connection::to_running(home, &hello)?.map(|connection| connection.ask(command, |_| Ok(()))).transpose()
 }
 

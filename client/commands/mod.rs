@@ -19,7 +19,7 @@ use http_mcp_proto::{Command, FromDaemon, Home};
 use serde_json::Value;
 
 fn connect() -> Result<Connection> {
-    Connection::open(&Home::locate()?, &connection::hello(&connection::own_executable()))
+    Connection::open(&Home::locate()?, &connection::hello())
 }
 
 fn ask(command: Command) -> Result<Value> {

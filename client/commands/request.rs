@@ -193,7 +193,7 @@ fn transfer(
 ) -> Result<Value> {
     let Target { url, session, profile, allow_private, cacert, proxy, mut curl } = target;
     let _stdin = curl.spool_stdin()?;
-    let mut hello = connection::hello(&connection::own_executable());
+    let mut hello = connection::hello();
     let switch = |is_on: bool| is_on.then(|| "1".to_owned());
     let settings = [
         ("HTTP_ALLOW_PRIVATE", switch(allow_private)),

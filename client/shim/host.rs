@@ -83,8 +83,11 @@ impl Host {
     /// Buffers the reply to a request, if the host still waits for it.
     pub fn reply(&self, id: &str, line: Line<'_>) {
         let mut stdout = self.stdout.lock();
-        self.update(|waiting| waiting.is_unflushed = true);
-        match self.forget(id).map(|request| request.batch) {
+        let request = self.update(|waiting| {
+            waiting.is_unflushed = true;
+            waiting.requests.remove(id)
+        });
+        match request.map(|request| request.batch) {
             None => {}
             Some(None) => write(&mut stdout, line),
             Some(Some(batch)) => {

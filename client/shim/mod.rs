@@ -28,8 +28,7 @@ const CHANCES_TO_SLIM: u8 = 3;
 const KEPT_BUFFER: usize = 64 << 10;
 
 pub fn run() -> ! {
-    let hello = connection::hello(&connection::own_executable());
-    Shim { chances_to_slim: CHANCES_TO_SLIM, ..Shim::new(hello, Handshake::default()) }.serve()
+    Shim { chances_to_slim: CHANCES_TO_SLIM, ..Shim::new(connection::hello(), Handshake::default()) }.serve()
 }
 
 /// Goes on from where the shim in `http-mcp` handed over.

@@ -41,8 +41,8 @@ pub fn take_over() {
     let line = |name| env::var(name).ok().map(|line| Some(line).filter(|line| !line.is_empty()));
     let argument = |number| env::args_os().nth(number)?.into_string().ok();
     match (argument(1), argument(2), line(INITIALIZE), line(INITIALIZED)) {
-        (Some(whole), Some(folder), Some(initialize), Some(initialized)) => {
-            super::resume(Hello { folder, ..connection::hello(whole.as_ref()) }, Handshake { initialize, initialized })
+        (Some(executable), Some(folder), Some(initialize), Some(initialized)) => {
+            super::resume(Hello { executable, folder, ..connection::hello() }, Handshake { initialize, initialized })
         }
         _ => print!("{}", introduction()),
     }

@@ -15,7 +15,7 @@ use hyper_util::client::proxy::matcher::Intercept;
 use rustls::ClientConfig;
 use tower::{BoxError, Service, ServiceExt};
 
-use super::resolver::{GuardedResolver, Unresolved, system_lookup};
+use super::resolver::GuardedResolver;
 use super::wire::Wire;
 use crate::guard::AddressRule;
 
@@ -63,7 +63,7 @@ struct Way {
 
 impl Dialler {
     pub fn new(rule: AddressRule, proxy: Option<Proxy>, tls: ClientConfig) -> Self {
-        let mut tcp = HttpConnector::new_with_resolver(GuardedResolver { rule, lookup: system_lookup });
+        let mut tcp = HttpConnector::new_with_resolver(GuardedResolver::system(rule));
         tcp.enforce_http(false);
         tcp.set_nodelay(true);
         tcp.set_keepalive(Some(PROBE_INTERVAL));
@@ -120,10 +120,12 @@ async fn through_socks(proxy: &Proxy, tcp: HttpConnector<GuardedResolver>, mut t
     // As in curl, only socks4a and socks5h leave the lookup to the proxy. hyper's own would block the thread.
     if matches!(scheme, "socks4" | "socks5") {
         let port = target.port_u16().unwrap_or(if is_https(&target) { 443 } else { 80 });
-        let name = target.host().unwrap_or_default().trim_matches(['[', ']']).to_owned();
-        let found = system_lookup(name.clone()).await.map_err(|cause| Unresolved { name, cause: cause.to_string() })?;
-        let address = found.into_iter().find(|address| !is_v4 || address.is_ipv4());
-        let address = std::net::SocketAddr::new(address.ok_or("SOCKS4 reaches only IPv4 addresses")?, port);
+        let name = target.host().unwrap_or_default().trim_matches(['[', ']']).parse()?;
+        // The target was judged when its route was planned.
+        let mut found = GuardedResolver::system(AddressRule::default()).oneshot(name).await?;
+        let mut address =
+            found.find(|address| !is_v4 || address.is_ipv4()).ok_or("SOCKS4 reaches only IPv4 addresses")?;
+        address.set_port(port);
         target = format!("tcp://{address}").parse()?;
     }
     Ok(Wire::new(match proxy.socks_auth.clone() {

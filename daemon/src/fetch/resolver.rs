@@ -14,14 +14,20 @@ use crate::guard::{self, AddressRule};
 #[derive(Debug, thiserror::Error)]
 #[error("cannot find the host {name} ({cause}); check its spelling")]
 pub struct Unresolved {
-    pub name: String,
-    pub cause: String,
+    name: String,
+    cause: String,
 }
 
 #[derive(Clone)]
 pub struct GuardedResolver {
-    pub rule: AddressRule,
-    pub lookup: fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>,
+    rule: AddressRule,
+    lookup: fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>,
+}
+
+impl GuardedResolver {
+    pub fn system(rule: AddressRule) -> Self {
+        Self { rule, lookup: system_lookup }
+    }
 }
 
 impl Service<Name> for GuardedResolver {
