@@ -71,6 +71,10 @@ pub fn invalid(message: impl Display) -> Error {
     Kind::InvalidArgument.because(message)
 }
 
+pub fn internal(message: impl Display) -> Error {
+    Kind::Internal.because(message)
+}
+
 /// The start of somebody else's text, on one line, for a message.
 pub fn excerpt(text: &str) -> String {
     const LONGEST: usize = 200;

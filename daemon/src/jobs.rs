@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use crate::actors::{Handle, Scheduler, Scope};
+use crate::actors::{Scheduler, Scope};
 use crate::call::{Label, Output};
-use crate::clock::{self, Millis};
+use crate::clock::{self, Alarm, Millis};
 use crate::error::{Error, Kind, Result};
 use crate::fetch::{Journal, Progress};
-use crate::store::{JobRow, JobState, Store};
+use crate::store::{JobRow, JobState, RESULT_LIFETIME, Store};
 use crate::{ids, json, offload};
 
 const MOST_UNFINISHED: usize = 1000;
@@ -25,13 +25,14 @@ const PREFIX: &str = "j_";
 
 pub struct Jobs {
     store: Store,
-    scheduler: Handle<Scheduler>,
+    scheduler: Scheduler,
     unfinished: Mutex<HashMap<String, Arc<Job>>>,
+    result_expiry: Alarm,
 }
 
 pub struct Job {
     store: Store,
-    scheduler: Handle<Scheduler>,
+    scheduler: Scheduler,
     row: Mutex<JobRow>,
     pub progress: Arc<Progress>,
     /// Whether a task of this daemon runs it.
@@ -46,9 +47,11 @@ pub fn is_job_id(id: &str) -> bool {
 }
 
 impl Jobs {
-    pub async fn load(store: Store, scheduler: Handle<Scheduler>) -> Result<Self> {
+    pub async fn load(store: Store, scheduler: Scheduler) -> Result<Self> {
         let rows = store.jobs().done().await?;
-        let jobs = Self { store, scheduler, unfinished: Mutex::default() };
+        let result_expiry = Alarm::for_expiry();
+        tokio::spawn(erase_results_when_due(store.clone(), result_expiry.clone()));
+        let jobs = Self { store, scheduler, unfinished: Mutex::default(), result_expiry };
         for row in rows.into_iter().filter(|row| matches!(row.state, JobState::Waiting | JobState::Running)) {
             jobs.unfinished.lock().insert(row.id.clone(), jobs.job(row));
         }
@@ -80,7 +83,7 @@ impl Jobs {
             jobs.store.add_job(row.clone(), call).done().await?;
             let id = row.id.clone();
             jobs.unfinished.lock().insert(id.clone(), jobs.job(row));
-            jobs.scheduler.ask(move |scheduler| scheduler.schedule(id, now)).await
+            jobs.scheduler.schedule(id, now).await
         });
         added.await.map_err(|error| Kind::Internal.because(error))?.map(|()| id)
     }
@@ -119,7 +122,8 @@ impl Jobs {
         // The store logs a failure; `result` then tells the job's reader.
         let _ = self.store.end_job(row, result).done().await;
         self.unfinished.lock().remove(&id);
-        let _ = self.scheduler.ask(move |scheduler| scheduler.unschedule(&id)).await;
+        self.result_expiry.ring_by(clock::now() + RESULT_LIFETIME);
+        let _ = self.scheduler.unschedule(id).await;
         job.ended.cancel();
     }
 
@@ -162,7 +166,7 @@ impl Jobs {
         job.cancelled.cancel();
         // One that has no task yet gets one, to end it.
         let id = id.to_owned();
-        self.scheduler.ask(move |scheduler| scheduler.schedule(id, 0)).await?;
+        self.scheduler.schedule(id, 0).await?;
         job.ended.cancelled().await;
         Ok(true)
     }
@@ -257,11 +261,24 @@ impl Journal for Job {
             // A wake-up left over from earlier must not cut the wait short.
             while clock::now() < due_at {
                 let id = self.row().id;
-                self.scheduler.ask(move |scheduler| scheduler.schedule(id, due_at)).await?;
+                self.scheduler.schedule(id, due_at).await?;
                 self.due.notified().await;
             }
             self.resume()
         })
+    }
+}
+
+async fn erase_results_when_due(store: Store, alarm: Alarm) {
+    loop {
+        if let Ok(Some(next)) = store.next_result_expiry().done().await {
+            alarm.ring_by(next);
+        }
+        alarm.ringing().await;
+        // The store logs a failure, which is not worth meeting again every second.
+        if store.erase_expired_results().done().await.is_err() {
+            tokio::time::sleep(Duration::from_secs(60)).await;
+        }
     }
 }
 

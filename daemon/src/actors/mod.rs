@@ -1,8 +1,7 @@
-//! The three actors that own shared state. Each is a plain struct whose methods neither wait nor
-//! block; a request runs in its own task and only asks them short questions.
+//! The three actors that own shared state. Each has a folder: `mod.rs` holds its messages and the
+//! handle that sends them, and `state.rs` what it does with them. None waits on the network or the
+//! disk: it queues a write, and the handle waits for the receipt.
 
-mod grants;
-mod jar;
 mod scheduler;
 mod sessions;
 mod supervisor;
@@ -10,12 +9,10 @@ mod supervisor;
 mod tests;
 mod tokens;
 
-pub use grants::RefreshToken;
 pub use scheduler::Scheduler;
-pub use sessions::{Scope, Sessions};
-pub use supervisor::Handle;
+pub use sessions::{CookieJarId, Scope, Sessions};
 use supervisor::Supervisor;
-pub use tokens::{Answer, Lease, TokenRequest, Tokens};
+pub use tokens::{Lease, RefreshToken, TokenAnswer, TokenRequest, Tokens};
 use tokio::sync::mpsc;
 
 use crate::error::Result;
@@ -23,22 +20,24 @@ use crate::store::Store;
 
 #[derive(Clone)]
 pub struct Actors {
-    pub sessions: Handle<Sessions>,
-    pub tokens: Handle<Tokens>,
-    pub scheduler: Handle<Scheduler>,
+    pub sessions: Sessions,
+    pub tokens: Tokens,
+    pub scheduler: Scheduler,
 }
 
+/// Each job's id, as it falls due. It never holds more than there are unfinished jobs.
+pub type DueJobs = mpsc::UnboundedReceiver<String>;
+
 impl Actors {
-    /// Loads each actor from the store. The receiver yields each job's id as it falls due.
-    pub async fn start(store: &Store, session_max: usize) -> Result<(Self, mpsc::Receiver<String>)> {
+    /// Loads each actor from the store.
+    pub async fn start(store: &Store, most_sessions: usize) -> Result<(Self, DueJobs)> {
         let supervisor = Supervisor::start().await?;
-        let (alarm, next_due) = tokio::sync::watch::channel(None);
+        let (announce_due, due_jobs) = mpsc::unbounded_channel();
         let (sessions, tokens, scheduler) = tokio::try_join!(
-            supervisor.adopt((store.clone(), session_max)),
-            supervisor.adopt(store.clone()),
-            supervisor.adopt((store.clone(), alarm)),
+            Sessions::start(&supervisor, store, most_sessions),
+            Tokens::start(&supervisor, store),
+            Scheduler::start(&supervisor, store, announce_due),
         )?;
-        let due_jobs = scheduler::start_timer(Handle::clone(&scheduler), next_due);
         Ok((Self { sessions, tokens, scheduler }, due_jobs))
     }
 }

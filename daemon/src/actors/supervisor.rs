@@ -1,76 +1,99 @@
-//! Runs a struct as a ractor actor, and reloads it from SQLite if it ever panics.
+//! Runs each actor under ractor, rings its alarm, and reloads it from SQLite if it ever panics.
 
 use std::collections::HashMap;
 use std::marker::PhantomData;
-use std::sync::Arc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use parking_lot::Mutex;
 use ractor::{Actor, ActorCell, ActorId, ActorProcessingErr, ActorRef, RpcReplyPort, SupervisionEvent};
 use tokio::sync::{oneshot, watch};
 
-use crate::error::{Error, Kind, Result};
+use crate::clock::Alarm;
+use crate::error::{Result, internal};
 
 const RELOAD_PAUSE: Duration = Duration::from_secs(1);
 const RESTART_PATIENCE: Duration = Duration::from_secs(5);
 
-/// State that an actor owns, and that can be rebuilt from the store.
-pub trait Durable: Send + Sized + 'static {
+/// What an actor owns. It can be rebuilt from the store, and handles a message without waiting.
+pub trait State: Send + Sized + 'static {
+    type Message: Send + Sync + 'static;
+    /// What it is loaded from, at the start and after a panic.
     type Source: Clone + Send + Sync + 'static;
 
-    fn load(source: Self::Source) -> impl Future<Output = Result<Self>> + Send;
+    fn load(source: Self::Source, alarm: Alarm) -> impl Future<Output = Result<Self>> + Send;
+    fn handle(&mut self, message: Self::Message);
+    /// The message that it gets when its alarm rings.
+    fn alarm_message(handled: RpcReplyPort<()>) -> Self::Message;
 }
 
-type Question<S> = Box<dyn FnOnce(&mut S) + Send>;
+/// Sends an answer to an asker, who may have left.
+pub fn answer<T>(port: RpcReplyPort<T>, value: T) {
+    let _ = port.send(value);
+}
 
-/// Reaches an actor across its restarts. Mailboxes are unbounded, but each caller waits for its
+/// A message in a mailbox. If its actor dies before reading it, it goes back to its sender.
+struct Envelope<M>(Option<(M, oneshot::Sender<M>)>);
+
+impl<M> Drop for Envelope<M> {
+    fn drop(&mut self) {
+        if let Some((message, sender)) = self.0.take() {
+            let _ = sender.send(message);
+        }
+    }
+}
+
+type Mailbox<M> = ActorRef<Envelope<M>>;
+
+/// Reaches an actor across its restarts. Mailboxes are unbounded, but each asker waits for its
 /// answer, and the number of calls is bounded.
-pub struct Handle<S>(watch::Receiver<ActorRef<Question<S>>>);
+pub struct Address<M>(watch::Receiver<Mailbox<M>>);
 
-impl<S> Clone for Handle<S> {
+impl<M> Clone for Address<M> {
     fn clone(&self) -> Self {
         Self(self.0.clone())
     }
 }
 
-impl<S: Durable> Handle<S> {
-    pub async fn ask<T: Send + 'static>(&self, question: impl FnOnce(&mut S) -> T + Send + 'static) -> Result<T> {
-        // Shared, so that a question left in a dead actor's mailbox can go to its successor.
-        let unasked = Arc::new(Mutex::new(Some(question)));
+impl<M: Send + Sync + 'static> Address<M> {
+    pub async fn ask<T>(&self, message: impl FnOnce(RpcReplyPort<T>) -> M) -> Result<T> {
+        let failed = || internal("an actor failed and is being restarted; try again");
+        let (port, answer) = oneshot::channel();
+        let mut message = message(port.into());
         loop {
-            let (reply, answer) = oneshot::channel();
-            let question = Arc::clone(&unasked);
-            let ask: Question<S> = Box::new(move |state| {
-                let question = question.lock().take();
-                let _ = question.map(|question| reply.send(question(state)));
-            });
-            let asked = {
-                let actor = self.0.borrow();
-                let _ = actor.cast(ask);
-                actor.get_id()
-            };
-            if let Ok(answer) = answer.await {
-                return Ok(answer);
-            }
-            if unasked.lock().is_none() || !self.replaced(asked).await {
-                return Err(internal("an actor failed and is being restarted; try again"));
+            let (recipient, returned) = self.post(message);
+            match returned.await {
+                Ok(unread) if self.is_replaced_soon(recipient).await => message = unread,
+                Ok(_) => return Err(failed()),
+                Err(_was_read) => return answer.await.map_err(|_| failed()),
             }
         }
     }
 
-    async fn replaced(&self, dead: ActorId) -> bool {
-        let mut actors = self.0.clone();
-        let successor = actors.wait_for(|actor| actor.get_id() != dead).map(|found| found.is_ok());
-        tokio::time::timeout(RESTART_PATIENCE, successor).await.unwrap_or(false)
+    /// Makes the actor panic, by sending it an empty envelope.
+    #[cfg(test)]
+    pub fn crash(&self) {
+        self.0.borrow().cast(Envelope(None)).unwrap();
+    }
+
+    fn post(&self, message: M) -> (ActorId, oneshot::Receiver<M>) {
+        let (sender, returned) = oneshot::channel();
+        let mailbox = self.0.borrow();
+        let _ = mailbox.cast(Envelope(Some((message, sender))));
+        (mailbox.get_id(), returned)
+    }
+
+    async fn is_replaced_soon(&self, dead: ActorId) -> bool {
+        let mut mailboxes = self.0.clone();
+        let successor = mailboxes.wait_for(|mailbox| mailbox.get_id() != dead);
+        matches!(tokio::time::timeout(RESTART_PATIENCE, successor).await, Ok(Ok(_)))
     }
 }
 
+/// The ractor actor around a state.
 struct Owner<S>(PhantomData<fn() -> S>);
 
-impl<S: Durable> Actor for Owner<S> {
-    type Msg = Question<S>;
+impl<S: State> Actor for Owner<S> {
+    type Msg = Envelope<S::Message>;
     type State = S;
     type Arguments = S;
 
@@ -81,52 +104,68 @@ impl<S: Durable> Actor for Owner<S> {
     async fn handle(
         &self,
         _: ActorRef<Self::Msg>,
-        question: Self::Msg,
+        mut envelope: Self::Msg,
         state: &mut S,
     ) -> Result<(), ActorProcessingErr> {
-        question(state);
+        let (message, _sender) = envelope.0.take().expect("an envelope is opened once");
+        state.handle(message);
         Ok(())
     }
 }
 
-async fn spawn<S: Durable>(source: S::Source, supervisor: ActorCell) -> Result<ActorRef<Question<S>>> {
-    let spawned = Actor::spawn_linked(None, Owner(PhantomData), S::load(source).await?, supervisor).await;
-    spawned.map(|(actor, _)| actor).map_err(internal)
+async fn spawn<S: State>(source: S::Source, alarm: Alarm, supervisor: ActorCell) -> Result<Mailbox<S::Message>> {
+    let state = S::load(source, alarm).await?;
+    let (mailbox, _) = Actor::spawn_linked(None, Owner(PhantomData), state, supervisor).await.map_err(internal)?;
+    Ok(mailbox)
 }
 
+async fn pass_on_alarms<S: State>(alarm: Alarm, address: Address<S::Message>) {
+    loop {
+        alarm.ringing().await;
+        // An actor that is reloaded sets its alarm again.
+        let _ = address.ask(S::alarm_message).await;
+    }
+}
+
+/// Starts an actor's successor under the given supervisor.
 type Restart = Box<dyn Fn(ActorCell) -> BoxFuture<'static, Result<ActorId>> + Send>;
 
-type Adoption = (ActorId, Restart, RpcReplyPort<()>);
+enum SupervisorMessage {
+    Adopt { child: ActorId, restart: Restart, adopted: RpcReplyPort<()> },
+}
 
-pub struct Supervisor(ActorRef<Adoption>);
+pub struct Supervisor(ActorRef<SupervisorMessage>);
 
 impl Supervisor {
     pub async fn start() -> Result<Self> {
-        Actor::spawn(None, Restarter, ()).await.map(|(actor, _)| Self(actor)).map_err(internal)
+        let (actor, _) = Actor::spawn(None, Restarter, ()).await.map_err(internal)?;
+        Ok(Self(actor))
     }
 
-    pub async fn adopt<S: Durable>(&self, source: S::Source) -> Result<Handle<S>> {
-        let actor = spawn::<S>(source.clone(), self.0.get_cell()).await?;
-        let id = actor.get_id();
-        let (publish, handle) = watch::channel(actor);
+    pub async fn start_actor<S: State>(&self, source: S::Source, alarm: Alarm) -> Result<Address<S::Message>> {
+        let first = spawn::<S>(source.clone(), alarm.clone(), self.0.get_cell()).await?;
+        let child = first.get_id();
+        let current = watch::Sender::new(first);
+        let address = Address(current.subscribe());
+        tokio::spawn(pass_on_alarms::<S>(alarm.clone(), address.clone()));
+
         let restart: Restart = Box::new(move |supervisor| {
-            let (source, publish) = (source.clone(), publish.clone());
+            let successor = spawn::<S>(source.clone(), alarm.clone(), supervisor);
+            let current = current.clone();
             Box::pin(async move {
-                let actor = spawn::<S>(source, supervisor).await?;
-                let id = actor.get_id();
-                publish.send_replace(actor);
-                Ok(id)
+                current.send_replace(successor.await?);
+                Ok(current.borrow().get_id())
             })
         });
-        self.0.call(|adopted| (id, restart, adopted), None).await.map_err(internal)?;
-        Ok(Handle(handle))
+        self.0.call(|adopted| SupervisorMessage::Adopt { child, restart, adopted }, None).await.map_err(internal)?;
+        Ok(address)
     }
 }
 
 struct Restarter;
 
 impl Actor for Restarter {
-    type Msg = Adoption;
+    type Msg = SupervisorMessage;
     type State = HashMap<ActorId, Restart>;
     type Arguments = ();
 
@@ -137,11 +176,10 @@ impl Actor for Restarter {
     async fn handle(
         &self,
         _: ActorRef<Self::Msg>,
-        child: Self::Msg,
+        SupervisorMessage::Adopt { child, restart, adopted }: Self::Msg,
         children: &mut Self::State,
     ) -> Result<(), ActorProcessingErr> {
-        let (id, restart, adopted) = child;
-        children.insert(id, restart);
+        children.insert(child, restart);
         Ok(adopted.send(())?)
     }
 
@@ -164,8 +202,4 @@ impl Actor for Restarter {
         children.insert(successor, restart);
         Ok(())
     }
-}
-
-fn internal(cause: impl std::fmt::Display) -> Error {
-    Kind::Internal.because(cause)
 }

@@ -1,12 +1,14 @@
-//! The supervisor, on a real SQLite file: no outside input can make an actor panic, so these ask it to.
+//! The actors, on a real SQLite file.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Actors, Answer, Scope, TokenRequest, Tokens};
+use super::{Actors, TokenAnswer, TokenRequest, Tokens};
 use crate::clock;
-use crate::error::Kind;
+
 use crate::store::{Store, Token};
+
+const TEN_MINUTES: Duration = Duration::from_secs(600);
 
 async fn start() -> (tempfile::TempDir, Actors) {
     let folder = tempfile::tempdir().unwrap();
@@ -14,58 +16,66 @@ async fn start() -> (tempfile::TempDir, Actors) {
     (folder, actors)
 }
 
-fn request(key: usize) -> TokenRequest {
-    TokenRequest { key: key.to_string(), ..TokenRequest::default() }
+async fn ask(tokens: &Tokens, key: usize) -> TokenAnswer {
+    tokens.request(TokenRequest { key: key.to_string(), ..TokenRequest::default() }).await.unwrap()
 }
 
-fn cache(tokens: &mut Tokens, key: usize, lifetime: i64) {
-    let Answer::Lease(lease) = tokens.request(request(key)) else { panic!("no lease") };
-    let (access_token, token_type, expires_at) = ("t".into(), "Bearer".into(), clock::now() + lifetime);
-    tokens.fill(
-        lease.slot.clone(),
-        Arc::new(Token { access_token, token_type, scope: None, refresh_token: None, expires_at, issued_by: None }),
-    );
+async fn is_cached(tokens: &Tokens, key: usize) -> bool {
+    matches!(ask(tokens, key).await, TokenAnswer::Cached(_))
 }
 
+async fn cache(tokens: &Tokens, key: usize, lifetime: Duration) {
+    let TokenAnswer::Lease(lease) = ask(tokens, key).await else { panic!("no lease") };
+    let token = Token {
+        access_token: "t".into(),
+        token_type: "Bearer".into(),
+        scope: None,
+        refresh_token: None,
+        expires_at: clock::after(lifetime),
+        issued_by: None,
+    };
+    tokens.fill(&lease, Arc::new(token)).await.unwrap();
+}
+
+/// No outside input can make an actor panic, so this asks it to.
 #[tokio::test]
 async fn each_actor_comes_back_from_a_panic_with_its_state() {
     let (_folder, Actors { sessions, tokens, scheduler }) = start().await;
-    let until = clock::after(Duration::from_secs(600));
-    let (id, ..) =
-        sessions.ask(|it| it.create(&Scope::default(), Some("main"), Duration::from_secs(600))).await.unwrap();
-    tokens.ask(|it| cache(it, 1, 600_000)).await.unwrap();
-    scheduler.ask(move |it| it.pause("origin".into(), until)).await.unwrap();
+    let until = clock::after(TEN_MINUTES);
+    let join_main = async || sessions.create(Arc::default(), Some("main".into()), TEN_MINUTES).await.unwrap();
+    let id = join_main().await.id;
+    cache(&tokens, 1, TEN_MINUTES).await;
+    scheduler.pause("origin".into(), until).await.unwrap();
 
-    // Each second question is already in the mailbox when its actor dies.
-    let (crash, found) =
-        tokio::join!(sessions.ask(|_| panic!("asked to")), sessions.ask(|it| it.find(&Scope::default(), "main")));
-    assert_eq!((crash.unwrap_err().kind, found.unwrap().unwrap()), (Kind::Internal, id));
-    let (crash, answer) = tokio::join!(tokens.ask(|_| panic!("asked to")), tokens.ask(|it| it.request(request(1))));
-    assert!(crash.is_err() && matches!(answer, Ok(Answer::Token(_))));
-    let (crash, paused) =
-        tokio::join!(scheduler.ask(|_| panic!("asked to")), scheduler.ask(|it| it.paused_until("origin")));
-    assert_eq!((crash.is_err(), paused.unwrap()), (true, until));
+    // Each question is already in the mailbox when its actor dies.
+    sessions.0.crash();
+    let joined = join_main().await;
+    assert_eq!((joined.id, joined.created), (id, false));
+    tokens.0.crash();
+    assert!(is_cached(&tokens, 1).await);
+    scheduler.0.crash();
+    assert_eq!(scheduler.paused_until("origin".into()).await.unwrap(), until);
 }
 
 #[tokio::test]
 async fn a_dropped_lease_passes_to_a_waiter() {
     let (_folder, Actors { tokens, .. }) = start().await;
-    let ask = async || tokens.ask(|it| it.request(request(1))).await.unwrap();
-    let (Answer::Lease(lease), Answer::Wait(wait)) = (ask().await, ask().await) else {
-        panic!("not a lease, then a wait")
-    };
+    let TokenAnswer::Lease(lease) = ask(&tokens, 1).await else { panic!("no lease") };
+    let TokenAnswer::Wait(wait) = ask(&tokens, 1).await else { panic!("no wait") };
     drop(lease);
-    assert!(wait.shared().await.is_none() && matches!(ask().await, Answer::Lease(_)));
+    assert!(wait.shared_outcome().await.is_none());
+    assert!(matches!(ask(&tokens, 1).await, TokenAnswer::Lease(_)));
 }
 
 #[tokio::test]
-async fn a_full_cache_evicts_the_expired_then_the_least_recently_used() {
+async fn a_full_cache_evicts_the_stale_then_the_least_recently_used() {
     let (_folder, Actors { tokens, .. }) = start().await;
-    let kept = tokens.ask(|tokens| {
-        (0..512).for_each(|key| cache(tokens, key, if key == 300 { 0 } else { 600_000 }));
-        tokens.request(request(0));
-        (512..514).for_each(|key| cache(tokens, key, 600_000));
-        (tokens.list().len(), [0, 1, 2].map(|key| matches!(tokens.request(request(key)), Answer::Token(_))))
-    });
-    assert_eq!(kept.await.unwrap(), (512, [true, false, true]));
+    for key in 0..512 {
+        cache(&tokens, key, if key == 300 { Duration::from_secs(29) } else { TEN_MINUTES }).await;
+    }
+    ask(&tokens, 0).await;
+    cache(&tokens, 512, TEN_MINUTES).await;
+    cache(&tokens, 513, TEN_MINUTES).await;
+    let kept = [is_cached(&tokens, 0).await, is_cached(&tokens, 1).await, is_cached(&tokens, 2).await];
+    assert_eq!((tokens.list().await.unwrap().len(), kept), (512, [true, false, true]));
 }

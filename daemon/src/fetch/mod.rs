@@ -35,7 +35,7 @@ pub use tls::TlsFiles;
 use tokio_util::task::TaskTracker;
 use url::Url;
 
-use crate::actors::{Actors, Scope};
+use crate::actors::{Actors, CookieJarId, Scope};
 use crate::clock::Millis;
 use crate::config::Settings;
 use crate::error::{Kind, Result};
@@ -112,6 +112,7 @@ pub struct Fetch {
     /// When the shared pause that this attempt was sent in spite of was to end.
     pause_seen: Option<Millis>,
     is_first_hop: bool,
+    jar: Option<CookieJarId>,
 }
 
 impl Fetch {
@@ -124,6 +125,7 @@ impl Fetch {
             rested: retries > 0,
             pause_seen: None,
             is_first_hop: true,
+            jar: None,
         }
     }
 
@@ -158,25 +160,20 @@ impl Fetch {
     pub async fn session_cookies(&mut self) -> Result<Option<HeaderValue>> {
         let Some(name) = self.request.session.clone() else { return Ok(None) };
         let (scope, url) = (Arc::clone(&self.context.scope), self.request.url.clone());
-        let (id, cookies) =
-            self.actors().sessions.ask(move |sessions| sessions.cookies_for(&scope, &name, &url)).await??;
-        self.request.session = Some(id);
-        Ok(cookies)
+        let cookies = self.actors().sessions.cookies_for(scope, name, url).await?;
+        self.request.session = Some(cookies.jar.session.clone());
+        self.jar.get_or_insert(cookies.jar);
+        Ok(cookies.header)
     }
 
     /// Returns once the response's cookies are on disk.
     async fn keep_cookies(&self, response: &Response) -> Result<()> {
-        let Some(id) = &self.request.session else { return Ok(()) };
+        let Some(jar) = self.jar.clone() else { return Ok(()) };
         let cookies: Vec<_> = response.headers.get_all(header::SET_COOKIE).iter().cloned().collect();
         if cookies.is_empty() {
             return Ok(());
         }
-        let (id, url) = (id.clone(), self.request.url.clone());
-        let Some(saved) = self.actors().sessions.ask(move |sessions| sessions.receive(&id, &url, &cookies)).await?
-        else {
-            return Ok(());
-        };
-        saved.done().await.map_err(|error| {
+        self.actors().sessions.receive(jar, self.request.url.clone(), cookies).await.map_err(|error| {
             let status = response.status.as_u16();
             Kind::File
                 .because(format!("the server answered {status}, but its cookie was not saved: {error}"))

@@ -66,12 +66,12 @@ impl Fetch {
         let asked = (is_covered || matches!(status, 429 | 503)).then(|| retry_after(response)).flatten();
         if let Some(asked) = asked {
             let (key, until) = (self.pause_key(), clock::after(asked.min(LONGEST_PAUSE)));
-            self.actors().scheduler.ask(move |scheduler| scheduler.pause(key, until)).await?;
+            self.actors().scheduler.pause(key, until).await?;
         }
         // The server is serving again, before the time that it named.
         if let Some(seen) = self.pause_seen.take().filter(|_| response.status.is_success()) {
             let key = self.pause_key();
-            self.actors().scheduler.ask(move |scheduler| scheduler.lift(key, seen)).await?;
+            self.actors().scheduler.lift_pause(key, seen).await?;
         }
         let retry =
             self.retry_left().filter(|retry| is_covered && asked.is_none_or(|asked| asked <= retry.max_backoff));
@@ -109,7 +109,7 @@ impl Fetch {
     async fn shared_pause(&mut self) -> Result<Duration> {
         let Some(retry) = &self.request.retry else { return Ok(Duration::ZERO) };
         let key = self.pause_key();
-        let until = self.actors().scheduler.ask(move |scheduler| scheduler.paused_until(&key)).await?;
+        let until = self.actors().scheduler.paused_until(key).await?;
         self.pause_seen = Some(until).filter(|until| *until > clock::now());
         Ok(clock::until(until).min(retry.max_backoff))
     }

@@ -17,7 +17,7 @@ pub use endpoint::Endpoint;
 pub use reply::refusal_code;
 pub use requests::{Client, Grant};
 
-use crate::actors::{Answer, Lease, RefreshToken, TokenRequest};
+use crate::actors::{Lease, RefreshToken, TokenAnswer, TokenRequest};
 use crate::error::{Kind, Result};
 use crate::fetch::Context;
 use crate::store::Token;
@@ -40,7 +40,7 @@ impl Client {
             ..TokenRequest::default()
         };
         let token = obtain(context, request, |lease| {
-            let grant = lease.slot.refresh_token.clone().map_or(grant, |current| Grant::Refresh(current.secret));
+            let grant = lease.refresh_token().cloned().map_or(grant, |current| Grant::Refresh(current.secret));
             let (client, context) = (Arc::clone(self), context.clone());
             async move { client.exchange(&context, &grant).await }
         })
@@ -62,12 +62,11 @@ where
 {
     let tokens = &context.network.actors.tokens;
     let lease = loop {
-        let request = request.clone();
-        match tokens.ask(move |tokens| tokens.request(request)).await? {
-            Answer::Token(token) => return Ok(token),
-            Answer::Lease(lease) => break lease,
-            Answer::Wait(wait) => {
-                if let Some(outcome) = wait.shared().await {
+        match tokens.request(request.clone()).await? {
+            TokenAnswer::Cached(token) => return Ok(token),
+            TokenAnswer::Lease(lease) => break lease,
+            TokenAnswer::Wait(wait) => {
+                if let Some(outcome) = wait.shared_outcome().await {
                     return outcome;
                 }
             }
@@ -77,9 +76,8 @@ where
     to_the_end(context, async move {
         let outcome = exchange.await.map(Arc::new);
         if let Ok(token) = &outcome {
-            let (slot, token) = (lease.slot.clone(), Arc::clone(token));
             // If the disk fails, the store logs it; the caller's copy is then the safest one.
-            let _ = tokens.ask(move |tokens| tokens.fill(slot, token)).await?.done().await;
+            let _ = tokens.fill(&lease, Arc::clone(token)).await;
         }
         // A failure that came of this caller's own settings says nothing about the next waiter's.
         if !outcome.as_ref().is_err_and(|error| matches!(error.kind, Kind::Blocked | Kind::Tls | Kind::Config)) {

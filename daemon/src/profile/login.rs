@@ -72,7 +72,7 @@ impl Profile {
             ..TokenRequest::default()
         };
         let renew = |lease: &crate::actors::Lease| {
-            Box::pin(Arc::clone(self).renew(context.clone(), Arc::clone(loaded), lease.slot.previous.clone()))
+            Box::pin(Arc::clone(self).renew(context.clone(), Arc::clone(loaded), lease.previous()))
         };
         oauth::obtain(context, request, renew).await.map(Some)
     }
@@ -138,8 +138,7 @@ impl Profile {
             login.task.abort();
         }
         let name = self.name().to_owned();
-        let (forgotten, erased) = network.actors.tokens.ask(move |tokens| tokens.clear(Some(&name))).await?;
-        erased.done().await.map(|()| forgotten > 0)
+        Ok(network.actors.tokens.clear(Some(name)).await? > 0)
     }
 
     pub(super) async fn login_state(&self, network: &Network) -> Result<&'static str> {
@@ -147,7 +146,7 @@ impl Profile {
             return Ok("not_needed");
         };
         let key = login.key.clone();
-        Ok(match network.actors.tokens.ask(move |tokens| tokens.has_login(&key)).await? {
+        Ok(match network.actors.tokens.has_login(key).await? {
             _ if login.pending().is_some() => "pending",
             true if !login.refused.load(Ordering::Relaxed) => "logged_in",
             _ => "logged_out",
@@ -189,7 +188,7 @@ impl Profile {
         oauth::to_the_end(context, async move {
             let (token, key) = (Arc::new(client.exchange(&own, &grant).await?), login.key.clone());
             login.refused.store(false, Ordering::Relaxed);
-            own.network.actors.tokens.ask(move |tokens| tokens.log_in(key, name, token)).await?.done().await
+            own.network.actors.tokens.log_in(key, name, token).await
         })
         .await
     }

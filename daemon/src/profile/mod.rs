@@ -106,7 +106,7 @@ impl Profiles {
     async fn learn_secrets(&self, config: &Config, network: &Network) {
         for profile in config.profiles.keys().filter_map(|name| self.get(name).ok()) {
             let name = profile.name().to_owned();
-            let token = network.actors.tokens.ask(move |tokens| tokens.of_profile(&name)).await.ok().flatten();
+            let token = network.actors.tokens.of_profile(name).await.ok().flatten();
             profile.remember(&profile.secrets_at_hand().await, token.as_deref());
         }
     }

@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Pending, Store, execute, select};
 use crate::clock::{self, Millis};
 
-const RESULT_LIFETIME: Millis = 24 * 3_600_000;
+pub const RESULT_LIFETIME: Millis = 24 * 3_600_000;
 const MOST_RESULTS: i64 = 2000;
 const MOST_RESULT_BYTES: i64 = 256 << 20;
 const COLUMNS: &str = "id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at";
@@ -24,6 +24,10 @@ pub enum JobState {
 impl JobState {
     const NAMES: [(Self, &str); 4] =
         [(Self::Waiting, "waiting"), (Self::Running, "running"), (Self::Done, "done"), (Self::Failed, "failed")];
+
+    pub fn has_ended(self) -> bool {
+        matches!(self, Self::Done | Self::Failed)
+    }
 }
 
 impl ToSql for JobState {
@@ -100,14 +104,27 @@ impl Store {
         self.run_erasing(move |db| {
             let sql = "UPDATE jobs SET state = ?, attempts = ?, due_at = ?, call = NULL, result = ? WHERE id = ?";
             execute(db, sql, params![job.state, job.attempts, clock::now(), result, job.id])?;
-            let sql = "DELETE FROM jobs WHERE rowid IN (
+            // Only the lengths are materialised: a window over the results themselves would read them all.
+            let sql = "WITH ended AS MATERIALIZED (
+                           SELECT rowid AS job, due_at, octet_length(result) AS size FROM jobs WHERE result IS NOT NULL)
+                       DELETE FROM jobs WHERE rowid IN (
                            SELECT job FROM (
-                               SELECT rowid AS job, due_at, count(*) OVER newer AS count,
-                                      sum(octet_length(result)) OVER newer - octet_length(result) AS bytes
-                               FROM jobs WHERE result IS NOT NULL WINDOW newer AS (ORDER BY due_at DESC))
-                           WHERE due_at < ? OR count > ? OR bytes > ?)";
-            execute(db, sql, [clock::now() - RESULT_LIFETIME, MOST_RESULTS, MOST_RESULT_BYTES])
+                               SELECT job, count(*) OVER newer AS count, sum(size) OVER newer - size AS bytes
+                               FROM ended WINDOW newer AS (ORDER BY due_at DESC))
+                           WHERE count > ? OR bytes > ?)";
+            execute(db, sql, [MOST_RESULTS, MOST_RESULT_BYTES])
         })
+    }
+
+    /// When the oldest result expires, if there is one.
+    pub fn next_result_expiry(&self) -> Pending<Option<Millis>> {
+        let sql = "SELECT min(due_at) + ? FROM jobs WHERE result IS NOT NULL";
+        self.run(|db| db.query_row(sql, [RESULT_LIFETIME], |row| row.get(0)))
+    }
+
+    pub fn erase_expired_results(&self) -> Pending {
+        let sql = "DELETE FROM jobs WHERE result IS NOT NULL AND due_at <= ?";
+        self.run_erasing(|db| execute(db, sql, [clock::now() - RESULT_LIFETIME]))
     }
 
     pub fn pauses(&self) -> Pending<Vec<(String, Millis)>> {

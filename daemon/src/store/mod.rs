@@ -12,12 +12,12 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 pub use history::HistoryRow;
-pub use jobs::{JobRow, JobState};
+pub use jobs::{JobRow, JobState, RESULT_LIFETIME};
 pub use keys::KeyRow;
 pub use open::{check, identity};
 use rusqlite::Connection;
 pub use sessions::{Cookie, CookieChange, SessionRow};
-pub use tokens::{Grant, Token, TokenChange, TokenRow};
+pub use tokens::{GrantRow, Token, TokenChange, TokenRow};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 

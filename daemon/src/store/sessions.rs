@@ -71,8 +71,7 @@ impl Store {
         })
     }
 
-    /// Erasing costs a second flush, which a mere expiry is not worth.
-    pub fn delete_session(&self, id: String, erase: bool) -> Pending {
-        self.enqueue(move |db| execute(db, "DELETE FROM sessions WHERE id = ?", [id]), erase)
+    pub fn erase_sessions(&self, ids: Vec<String>) -> Pending {
+        self.run_erasing(move |db| ids.iter().try_for_each(|id| execute(db, "DELETE FROM sessions WHERE id = ?", [id])))
     }
 }

@@ -20,6 +20,12 @@ pub struct Token {
     pub issued_by: Option<IpAddr>,
 }
 
+impl Token {
+    pub fn expires_in_s(&self) -> i64 {
+        clock::millis(clock::until(self.expires_at)).saturating_add(500) / 1000
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct TokenRow {
     pub key: String,
@@ -31,7 +37,7 @@ pub struct TokenRow {
 }
 
 #[derive(Debug)]
-pub struct Grant {
+pub struct GrantRow {
     pub id: String,
     pub refresh_token: SecretString,
     /// Fingerprints, oldest first.
@@ -49,7 +55,7 @@ pub enum TokenChange {
 
 impl Store {
     /// Each list is least recently used first.
-    pub fn tokens(&self) -> Pending<(Vec<TokenRow>, Vec<Grant>)> {
+    pub fn tokens(&self) -> Pending<(Vec<TokenRow>, Vec<GrantRow>)> {
         self.run(|db| {
             let sql = "SELECT key, profile, presented, access_token, token_type, scope, refresh_token, expires_at,
                               issued_by, last_used FROM tokens ORDER BY last_used";
@@ -69,7 +75,7 @@ impl Store {
                 let (id, refresh_token): (String, String) = row.try_into()?;
                 let sql = "SELECT fingerprint FROM spent_tokens WHERE grant_id = ? ORDER BY rowid";
                 let spent = select(db, sql, [&id], |row| row.get(0))?;
-                Ok(Grant { id, refresh_token: refresh_token.into(), spent })
+                Ok(GrantRow { id, refresh_token: refresh_token.into(), spent })
             })?;
             Ok((tokens, grants))
         })

@@ -48,8 +48,8 @@ impl Client {
     fn resolve(&self, config: Arc<Config>) -> Result<Resolved> {
         let settings = Settings::resolve(&self.environment, &config)?;
         let scope = match &*self.access {
-            Access::Key { id, .. } => Scope { names: id.clone(), owner: Some(id.clone()) },
-            Access::Agent | Access::Person => Scope { names: settings.session_scope.clone(), owner: None },
+            Access::Key { id, .. } => Scope { namespace: id.clone(), owner: Some(id.clone()) },
+            Access::Agent | Access::Person => Scope { namespace: settings.session_scope.clone(), owner: None },
         };
         Ok(Resolved {
             config,

@@ -123,17 +123,11 @@ impl Toolbox {
             Action::Reread(reread) => return self.reread(reread, caller).await,
             Action::SessionCreate(name) => {
                 let ttl = caller.context.settings.session_ttl;
-                let (id, created, saved) =
-                    sessions.ask(move |sessions| sessions.create(&scope, name.as_deref(), ttl)).await?;
-                saved.done().await?;
-                json!({ "id": id, "created": created })
+                json::value(&sessions.create(scope, name, ttl).await?)
             }
-            Action::SessionClose(name) => match sessions.ask(move |sessions| sessions.close(&scope, &name)).await? {
-                Some(erased) => erased.done().await.map(|()| json!({ "closed": true }))?,
-                None => json!({ "closed": false }),
-            },
+            Action::SessionClose(name) => json!({ "closed": sessions.close(scope, name).await? }),
             Action::SessionList => {
-                let listed = sessions.ask(move |sessions| sessions.list(&scope)).await?;
+                let listed = sessions.list(scope).await?;
                 json!({ "count": listed.len(), "sessions": listed })
             }
             Action::ProfileList => {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::arguments::Arguments;
-use crate::actors::Tokens;
+
 use crate::call::{Caller, Output};
 use crate::config::AuthMethod;
 use crate::error::{Error, Kind, Result};
@@ -67,14 +67,11 @@ impl OAuthAction {
                 }
             }
             Self::ListTokens => {
-                let mut listed = tokens.ask(Tokens::list).await?;
+                let mut listed = tokens.list().await?;
                 listed.retain(|token| token.profile.is_none());
                 Ok(Output::of(json!({ "tokens": listed })))
             }
-            Self::ClearCache => {
-                let (cleared, erased) = tokens.ask(|tokens| tokens.clear(None)).await?;
-                erased.done().await.map(|()| Output::of(json!({ "cleared": cleared })))
-            }
+            Self::ClearCache => Ok(Output::of(json!({ "cleared": tokens.clear(None).await? }))),
         }
     }
 }

@@ -4,7 +4,7 @@ use http_mcp_proto::{Table, Version};
 use serde_json::{Value, json};
 
 use super::Web;
-use crate::actors::{Scope, Tokens};
+use crate::actors::Scope;
 use crate::error::Result;
 use crate::jobs;
 use crate::json;
@@ -30,8 +30,8 @@ impl Web {
         let Toolbox { services, jobs } = &*self.toolbox;
         let actors = &services.network.actors;
         Ok(match table {
-            Table::Sessions => json::value(&actors.sessions.ask(|sessions| sessions.list(&Scope::default())).await?),
-            Table::Tokens => json::value(&actors.tokens.ask(Tokens::list).await?),
+            Table::Sessions => json::value(&actors.sessions.list(Default::default()).await?),
+            Table::Tokens => json::value(&actors.tokens.list().await?),
             Table::Profiles => json::value(&services.profiles.list(&services.network).await?),
             Table::Jobs => jobs.list().await?.into(),
             Table::History => json::value(&services.ledger.history(most).await?),

@@ -7,7 +7,7 @@ use hashlink::LinkedHashMap;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::ids;
-use crate::store::{Grant, TokenChange};
+use crate::store::{GrantRow, TokenChange};
 
 const MOST_GRANTS: usize = 4096;
 /// Besides the first, which is the one most likely to be written down somewhere.
@@ -15,9 +15,9 @@ const MOST_SPENT_PER_GRANT: usize = 1024;
 const MOST_SPENT: usize = 65_536;
 
 #[derive(Default)]
-pub struct Grants {
+pub struct Rotations {
     /// Least recently rotated first.
-    grants: LinkedHashMap<String, Grant>,
+    grants: LinkedHashMap<String, GrantRow>,
     /// From the fingerprint of each token, spent or current, to its grant's id.
     members: HashMap<String, String>,
 }
@@ -46,8 +46,8 @@ fn member(sibling: &str, token: &SecretString) -> String {
     format!("{}{}", sibling.get(..PROVIDER_ID).unwrap_or(sibling), ids::fingerprint([token.expose_secret()]))
 }
 
-impl Grants {
-    pub fn restore(stored: Vec<Grant>) -> Self {
+impl Rotations {
+    pub fn restore(stored: Vec<GrantRow>) -> Self {
         let mut grants = Self::default();
         for grant in stored {
             let members = grant.spent.iter().cloned().chain([member(&grant.id, &grant.refresh_token)]);
@@ -58,7 +58,7 @@ impl Grants {
     }
 
     /// The id of the token's grant, and the token to send in its place.
-    pub fn current(&self, presented: &RefreshToken) -> (String, RefreshToken) {
+    pub fn newest(&self, presented: &RefreshToken) -> (String, RefreshToken) {
         let fingerprint = presented.fingerprint();
         match self.members.get(&fingerprint).and_then(|id| self.grants.get(id)) {
             Some(grant) => {
@@ -73,7 +73,7 @@ impl Grants {
         if sent.secret.expose_secret() == next.expose_secret() {
             return;
         }
-        let ((id, _), spent) = (self.current(sent), sent.fingerprint());
+        let ((id, _), spent) = (self.newest(sent), sent.fingerprint());
         let mut history = self.grants.remove(&id).map(|grant| grant.spent).unwrap_or_default();
         history.push(spent.clone());
         self.members.extend([(spent.clone(), id.clone()), (member(&id, next), id.clone())]);
@@ -83,7 +83,7 @@ impl Grants {
             self.members.remove(&forgotten);
             changes.push(TokenChange::ForgotSpent(forgotten));
         }
-        self.grants.insert(id.clone(), Grant { id, refresh_token: next.clone(), spent: history });
+        self.grants.insert(id.clone(), GrantRow { id, refresh_token: next.clone(), spent: history });
 
         while (self.grants.len() > MOST_GRANTS || self.members.len() > MOST_SPENT)
             && let Some((id, grant)) = self.grants.pop_front()
