@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use http_mcp_proto::launch::Starter;
+use http_mcp_proto::results::{ErrorKind, Failure};
 use http_mcp_proto::{Command, FromDaemon, Hello, Home, ToDaemon, Version, frame, os};
 use interprocess::local_socket::Stream;
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 
 /// Starts after which a daemon that is still not there will not come.
 const MOST_STARTS: usize = 2;
@@ -16,38 +17,6 @@ const MOST_STARTS: usize = 2;
 /// One end of a connection. Clones share it, so that one thread may read while another writes.
 #[derive(Clone)]
 pub struct Connection(Arc<Stream>);
-
-/// An error result from the daemon.
-#[derive(Debug, serde::Deserialize, thiserror::Error)]
-#[error("{message}")]
-pub struct Failure {
-    pub error: String,
-    pub message: String,
-    /// The server's, if it answered.
-    pub status: Option<u64>,
-}
-
-impl Failure {
-    /// curl's codes, where it has one for the same thing.
-    pub fn exit_code(&self) -> u8 {
-        match self.error.as_str() {
-            _ if self.status.is_some_and(|status| status >= 400) => 22,
-            "invalid_argument" | "config" => 2,
-            "dns" => 6,
-            "connect" => 7,
-            "protocol" => 8,
-            "blocked" => 9,
-            "file" => 23,
-            "timeout" => 28,
-            "too_many_redirects" => 47,
-            "outcome_unknown" => 52,
-            "tls" => 60,
-            "too_large" => 63,
-            "oauth" | "login_required" => 67,
-            _ => 1,
-        }
-    }
-}
 
 /// The variables that may be settings. The daemon knows which are, so a new one needs no new shim.
 pub fn hello() -> Hello {
@@ -108,13 +77,10 @@ impl Connection {
         command: Command,
         mut meanwhile: impl FnMut(FromDaemon<'_>) -> Result<()>,
     ) -> Result<(bool, String)> {
-        let lost = |_| Failure {
-            error: "outcome_unknown".into(),
-            message: "the daemon stopped before it answered".into(),
-            status: None,
-        };
+        let lost = |_| Failure::new(ErrorKind::OutcomeUnknown, "the daemon stopped before it answered");
         self.send(&ToDaemon::Command(command)).map_err(lost)?;
-        let (mut reader, mut content) = (BufReader::new(self), Vec::new());
+        let mut reader = BufReader::new(self);
+        let mut content = Vec::new();
         loop {
             frame::read(&mut reader, &mut content).map_err(lost)?;
             match frame::decode(&content)? {
@@ -125,12 +91,13 @@ impl Connection {
     }
 
     /// Runs one command, with its failure as an error.
-    pub fn ask(self, command: Command, meanwhile: impl FnMut(FromDaemon<'_>) -> Result<()>) -> Result<Value> {
+    pub fn ask<T: DeserializeOwned>(
+        self,
+        command: Command,
+        meanwhile: impl FnMut(FromDaemon<'_>) -> Result<()>,
+    ) -> Result<T> {
         match self.exchange(command, meanwhile)? {
-            (true, json) if let Ok(failure) = serde_json::from_str::<Failure>(&json) => {
-                // The daemon speaks of the tool's arguments.
-                Err(Failure { message: failure.message.replace("`timeout`", "-m or HTTP_TIMEOUT"), ..failure }.into())
-            }
+            (true, json) if let Ok(failure) = serde_json::from_str::<Failure>(&json) => Err(failure.into()),
             (_, json) => Ok(serde_json::from_str(&json)?),
         }
     }

@@ -6,7 +6,8 @@ mod commands;
 use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
-use http_mcp::{connection, shim, terminal};
+use http_mcp::{shim, terminal};
+use http_mcp_proto::results::{ErrorKind, Failure};
 
 fn main() -> ExitCode {
     // The shim's case comes first, and pays for no argument parser.
@@ -19,6 +20,26 @@ fn main() -> ExitCode {
             return ExitCode::SUCCESS;
         }
         terminal::complain(format_args!("{error:#}"));
-        ExitCode::from(error.downcast_ref().map_or(1, connection::Failure::exit_code))
+        ExitCode::from(error.downcast_ref().map_or(1, exit_code))
     })
+}
+
+/// curl's codes, where it has one for the same thing.
+fn exit_code(failure: &Failure) -> u8 {
+    match failure.kind {
+        _ if failure.status.is_some_and(|status| status >= 400) => 22,
+        ErrorKind::InvalidArgument | ErrorKind::Config => 2,
+        ErrorKind::Dns => 6,
+        ErrorKind::Connect => 7,
+        ErrorKind::Protocol => 8,
+        ErrorKind::Blocked => 9,
+        ErrorKind::File => 23,
+        ErrorKind::Timeout => 28,
+        ErrorKind::TooManyRedirects => 47,
+        ErrorKind::OutcomeUnknown => 52,
+        ErrorKind::Tls => 60,
+        ErrorKind::TooLarge => 63,
+        ErrorKind::Oauth | ErrorKind::LoginRequired => 67,
+        _ => 1,
+    }
 }

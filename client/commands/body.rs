@@ -7,14 +7,12 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail};
 use encoding_rs::{Decoder, Encoding, UTF_8};
 use http_mcp::terminal;
-use serde_json::Value;
-
-use super::text;
+use http_mcp_proto::results::Head;
 
 /// JSON is held back to be indented, up to this size.
 const MOST_HELD: usize = 4 << 20;
 
-pub enum Sink {
+pub enum BodyWriter {
     Pipe,
     /// Opened when the body begins, so that a failed request leaves an older file alone.
     File(PathBuf, Option<File>),
@@ -25,7 +23,7 @@ pub enum Sink {
     },
 }
 
-impl Sink {
+impl BodyWriter {
     pub fn new(path: Option<&str>) -> Self {
         match path {
             Some(path) => Self::File(path.into(), None),
@@ -40,7 +38,7 @@ impl Sink {
         matches!(self, Self::Terminal { .. })
     }
 
-    pub fn begin(&mut self, head: &Value, shows_head: bool) -> Result<()> {
+    pub fn begin(&mut self, head: &Head, shows_head: bool) -> Result<()> {
         if let Self::File(path, file) = self {
             *file = Some(File::create(&*path).with_context(|| format!("cannot write {}", path.display()))?);
         }
@@ -48,7 +46,7 @@ impl Sink {
             self.write(head_lines(head).as_bytes())?;
         }
         if let Self::Terminal { decoder, held_json, .. } = self {
-            let content_type = text(&head["content_type"]).to_ascii_lowercase();
+            let content_type = head.content_type.as_deref().unwrap_or_default().to_ascii_lowercase();
             let charset = content_type
                 .split_once("charset=")
                 .and_then(|(_, label)| Encoding::for_label(label.trim_matches('"').as_bytes()));
@@ -110,11 +108,11 @@ fn print(bytes: &[u8]) -> Result<()> {
 }
 
 /// The status line and headers, as curl shows them.
-pub fn head_lines(head: &Value) -> String {
-    let version = head["version"].as_str().unwrap_or("HTTP/1.1").replace("2.0", "2");
-    let mut lines = format!("{version} {} {}\r\n", head["status"], text(&head["status_text"]));
-    for (name, values) in head["headers"].as_object().into_iter().flatten() {
-        lines.extend(text(values).split('\n').map(|value| format!("{name}: {value}\r\n")));
+pub fn head_lines(head: &Head) -> String {
+    let version = head.version.as_deref().unwrap_or("HTTP/1.1");
+    let mut lines = format!("{version} {} {}\r\n", head.status, head.status_text);
+    for (name, values) in &head.headers {
+        lines.extend(values.as_str().unwrap_or_default().split('\n').map(|value| format!("{name}: {value}\r\n")));
     }
     lines + "\r\n"
 }

@@ -6,36 +6,31 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use http_mcp::connection::{self, Connection};
 use http_mcp::terminal::{self, say};
+use http_mcp_proto::results::{Status, Stopping};
 use http_mcp_proto::{Command, Hello, Home};
-use serde_json::Value;
-
-use super::text;
+use serde::de::DeserializeOwned;
 
 const NOT_RUNNING: u8 = 3;
 const EXIT_PATIENCE: Duration = Duration::from_secs(30);
 
 /// `None` if no daemon runs. With no executable named, no upgrade starts either.
-pub fn ask_running(home: &Home, command: Command) -> Result<Option<Value>> {
+pub fn ask_running<T: DeserializeOwned>(home: &Home, command: Command) -> Result<Option<T>> {
     let hello = Hello { executable: String::new(), ..connection::hello() };
     Connection::to_running(home, &hello)?.map(|connection| connection.ask(command, |_| Ok(()))).transpose()
 }
 
 pub fn status(as_json: bool) -> Result<ExitCode> {
-    let Some(status) = ask_running(&Home::locate()?, Command::Status)? else {
+    let Some(status) = ask_running::<Status>(&Home::locate()?, Command::Status)? else {
         terminal::complain("no daemon is running; the first call starts one");
         return Ok(ExitCode::from(NOT_RUNNING));
     };
     if as_json {
-        terminal::show_json(&status.to_string())?;
+        terminal::show_json(&serde_json::to_string(&status)?)?;
     } else {
-        let web = status["web"].as_str().unwrap_or("off");
-        say(format_args!("http-mcp {} is running as process {}", text(&status["version"]), status["pid"]))?;
-        say(format_args!(
-            "socket   {}\nweb      {web}\nclients  {}\ncalls    {}",
-            text(&status["socket"]),
-            status["clients"],
-            status["calls"]
-        ))?;
+        let Status { version, pid, socket, web, clients, calls, .. } = status;
+        let web = web.as_deref().unwrap_or("off");
+        say(format_args!("http-mcp {version} is running as process {pid}"))?;
+        say(format_args!("socket   {socket}\nweb      {web}\nclients  {clients}\ncalls    {calls}"))?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -46,9 +41,10 @@ pub fn stop() -> Result<()> {
 
 /// Says whether one was running.
 pub fn stop_and_wait(home: &Home) -> Result<bool> {
-    let Some(stopping) = ask_running(home, Command::Stop)? else { return Ok(false) };
+    let Some(Stopping { pid }) = ask_running(home, Command::Stop)? else { return Ok(false) };
     // A waiting shim may start the next daemon at once, so a lock that names another process means gone too.
-    let (started, pid) = (Instant::now(), stopping["pid"].to_string());
+    let started = Instant::now();
+    let pid = pid.to_string();
     let has_successor = || {
         std::fs::read_to_string(home.daemon_lock())
             .is_ok_and(|holder| holder.split_whitespace().next().is_some_and(|it| it != pid))

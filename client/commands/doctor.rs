@@ -7,7 +7,9 @@ use anyhow::{Context, Result, ensure};
 use http_mcp::terminal::say;
 use http_mcp_proto::{Command, Home, Version};
 
-use super::{daemon, text};
+use http_mcp_proto::results::Status;
+
+use super::daemon;
 
 pub fn run() -> Result<ExitCode> {
     let home = Home::locate()?;
@@ -76,7 +78,7 @@ fn database(home: &Home) -> Result<String> {
 }
 
 fn socket(home: &Home) -> Result<String> {
-    let Some(status) = daemon::ask_running(home, Command::Status)? else {
+    let Some(Status { version, socket, .. }) = daemon::ask_running(home, Command::Status)? else {
         ensure!(
             !home.is_daemon_lock_held(),
             "a daemon runs but does not listen; end the process that {} names",
@@ -84,11 +86,10 @@ fn socket(home: &Home) -> Result<String> {
         );
         return Ok("no daemon runs; the first call starts one".into());
     };
-    let version = text(&status["version"]);
-    let note = if Version::parse(version) < Version::current() {
+    let note = if Version::parse(&version) < Version::current() {
         "; this newer binary replaces it at its next call"
     } else {
         ""
     };
-    Ok(format!("http-mcp {version} answers at {}{note}", text(&status["socket"])))
+    Ok(format!("http-mcp {version} answers at {socket}{note}"))
 }

@@ -15,19 +15,16 @@ use std::process::ExitCode;
 use anyhow::Result;
 use http_mcp::connection::{self, Connection};
 use http_mcp::terminal::{self, say};
+use http_mcp_proto::results::{Cancelled, Done, LoggedOut, LoginPrompt, NewKey, Opened};
 use http_mcp_proto::{Command, FromDaemon, Home};
-use serde_json::Value;
+use serde::de::DeserializeOwned;
 
 fn connect() -> Result<Connection> {
     Connection::open(&Home::locate()?, &connection::hello())
 }
 
-fn ask(command: Command) -> Result<Value> {
+fn ask<T: DeserializeOwned>(command: Command) -> Result<T> {
     connect()?.ask(command, |_| Ok(()))
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap_or_default()
 }
 
 pub fn call(json: String) -> Result<ExitCode> {
@@ -39,41 +36,43 @@ pub fn call(json: String) -> Result<ExitCode> {
 }
 
 pub fn cancel(id: String) -> Result<()> {
-    say(if ask(Command::Cancel(id))?["cancelled"] == true { "Cancelled." } else { "It had already ended." })
+    let Cancelled { cancelled } = ask(Command::Cancel(id))?;
+    say(if cancelled { "Cancelled." } else { "It had already ended." })
 }
 
 pub fn login(profile: String) -> Result<()> {
-    connect()?.ask(Command::Login(profile.clone()), |message| {
+    connect()?.ask::<Done>(Command::Login(profile.clone()), |message| {
         let FromDaemon::Event(prompt) = message else { return Ok(()) };
-        let prompt: Value = serde_json::from_str(prompt)?;
-        say(format_args!("To log in, open\n\n    {}\n", text(&prompt["url"])))?;
-        if let Some(code) = prompt["user_code"].as_str() {
+        let LoginPrompt { url, user_code } = serde_json::from_str(prompt)?;
+        say(format_args!("To log in, open\n\n    {url}\n"))?;
+        if let Some(code) = user_code {
             say(format_args!("and enter the code {code}"))?;
         }
-        browse(text(&prompt["url"]));
+        browse(&url);
         Ok(())
     })?;
     say(format_args!("Profile {profile} is logged in."))
 }
 
 pub fn logout(profile: String) -> Result<()> {
-    let was_logged_in = ask(Command::Logout(profile.clone()))?["forgotten"] == true;
+    let LoggedOut { forgotten: was_logged_in } = ask(Command::Logout(profile.clone()))?;
     say(format_args!("Profile {profile} {}.", if was_logged_in { "is logged out" } else { "was not logged in" }))
 }
 
 pub fn create_key(name: String, scopes: Vec<String>, ttl: Option<String>) -> Result<()> {
-    say(text(&ask(Command::CreateKey { name, scopes: trimmed(scopes), ttl })?["key"]))
+    let NewKey { key } = ask(Command::CreateKey { name, scopes: trimmed(scopes), ttl })?;
+    say(key)
 }
 
 pub fn revoke_key(name: String) -> Result<()> {
-    ask(Command::RevokeKey(name))?;
+    ask::<Done>(Command::RevokeKey(name))?;
     say("Revoked.")
 }
 
 /// The key travels in the fragment, which a browser sends to no server.
 pub fn open(path: &str, scopes: Vec<String>) -> Result<()> {
-    let opened = ask(Command::Open { scopes: trimmed(scopes) })?;
-    let url = format!("{}/{}#key={}", text(&opened["origin"]), path.trim_start_matches('/'), text(&opened["key"]));
+    let Opened { origin, key } = ask(Command::Open { scopes: trimmed(scopes) })?;
+    let url = format!("{origin}/{}#key={key}", path.trim_start_matches('/'));
     say(&url)?;
     browse(&url);
     Ok(())

@@ -5,15 +5,18 @@ use std::io;
 
 use anyhow::{Context, Result};
 use clap::{ArgMatches, Args, FromArgMatches};
-use http_mcp::connection::{self, Connection, Failure};
+use http_mcp::connection::{self, Connection};
 use http_mcp::terminal;
+use http_mcp_proto::results::{
+    AbortReason, ErrorKind, Failure, Head, SavedFile, TransferEvent, TransferOrder, Transferred,
+};
 use http_mcp_proto::{Command, FromDaemon, Home};
 use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
-use super::body::{self, Sink};
-use super::text;
+use super::body::{self, BodyWriter};
 
 #[derive(Args)]
 pub struct Target {
@@ -112,85 +115,103 @@ pub fn send(verb: Option<&str>, Request { jq, target }: Request) -> Result<()> {
     let curl = &target.curl;
     let action = verb.filter(|_| !curl.has("request") && !curl.has("head"));
     let shows_head = curl.has("include") || curl.has("head") || action == Some("head");
-    let (is_verbose, hides_errors, fails) =
-        (curl.has("verbose"), curl.has("fail"), curl.has("fail") || curl.has("fail-with-body"));
-    let mut sink = Sink::new(curl.value("output").filter(|path| *path != "-"));
-    let bar = progress_bar(curl.has("silent") || sink.is_terminal());
-
-    let begin = |head: &Value, sink: &mut Sink| {
-        let status = head["status"].as_u64().unwrap_or(0);
-        if is_verbose || (status >= 300 && sink.is_terminal() && !shows_head && !fails) {
-            let lines = body::head_lines(head);
-            bar.suspend(|| {
-                eprint!(
-                    "{}",
-                    terminal::defang(if is_verbose {
-                        &lines
-                    } else {
-                        lines.split_inclusive('\n').next().unwrap_or("")
-                    })
-                )
-            });
-        }
-        if hides_errors && status >= 400 {
-            return Err(failed_status(status));
-        }
-        bar.set_position(0);
-        head["content_length"].as_u64().map_or_else(|| bar.unset_length(), |length| bar.set_length(length));
-        sink.begin(head, shows_head).map(|()| status)
+    let writer = BodyWriter::new(curl.value("output").filter(|path| *path != "-"));
+    let bar = progress_bar(curl.has("silent") || writer.is_terminal());
+    let mut printer = Printer {
+        writer,
+        bar: bar.clone(),
+        shows_head,
+        is_verbose: curl.has("verbose"),
+        hides_error_body: curl.has("fail"),
+        fails_on_error: curl.has("fail") || curl.has("fail-with-body"),
+        status: 0,
     };
-    let mut status = 0;
-    let result = transfer(json!({ "action": action, "jq": jq }), target, &bar, |message| match message {
-        Step::Head(head) => begin(head, &mut sink).map(|began| status = began),
+    let result = transfer::<Transferred>(json!({ "action": action, "jq": jq }), target, &bar, |step| match step {
+        Step::Head(head) => printer.begin(&head),
         Step::Chunk(bytes) => {
             bar.inc(bytes.len() as u64);
-            sink.write(bytes)
+            printer.writer.write(bytes)
         }
     });
     // A filtered body comes whole, in the result.
-    if let Ok(result) = &result
-        && let Some(lines) = result["body"].as_str()
-    {
-        status = begin(result, &mut sink)?;
-        sink.write_lines(lines)?;
+    if let Ok(Transferred { head: Some(head), body: Some(lines), .. }) = &result {
+        printer.begin(head)?;
+        printer.writer.write_lines(lines)?;
     }
-    sink.finish()?;
-    if let Some(reason) = result?["aborted_reason"].as_str() {
-        return Err(Failure {
-            error: reason.into(),
-            message: format!("the body is incomplete ({reason})"),
-            status: None,
+    printer.writer.finish()?;
+    report_on_body(result?)?;
+    if printer.fails_on_error && printer.status >= 400 { Err(failed_status(printer.status)) } else { Ok(()) }
+}
+
+/// Shows a response as curl's options ask.
+struct Printer {
+    writer: BodyWriter,
+    bar: ProgressBar,
+    shows_head: bool,
+    is_verbose: bool,
+    hides_error_body: bool,
+    fails_on_error: bool,
+    status: u16,
+}
+
+impl Printer {
+    fn begin(&mut self, head: &Head) -> Result<()> {
+        self.status = head.status;
+        let lines = body::head_lines(head);
+        let would_go_unnoticed =
+            head.status >= 300 && self.writer.is_terminal() && !self.shows_head && !self.fails_on_error;
+        if self.is_verbose || would_go_unnoticed {
+            let shown = if self.is_verbose { &lines } else { lines.split_inclusive('\n').next().unwrap_or("") };
+            self.bar.suspend(|| eprint!("{}", terminal::defang(shown)));
         }
-        .into());
+        if self.hides_error_body && head.status >= 400 {
+            return Err(failed_status(head.status));
+        }
+        show_progress(&self.bar, 0, head.content_length);
+        self.writer.begin(head, self.shows_head)
     }
-    if fails && status >= 400 { Err(failed_status(status)) } else { Ok(()) }
+}
+
+/// Says how the body differs from what the server sent. One that stops short is a failure.
+fn report_on_body(result: Transferred) -> Result<()> {
+    if let Some(warning) = result.warning {
+        terminal::complain(warning);
+    }
+    if result.redacted {
+        terminal::complain("the response held a profile's secret, which is not shown");
+    }
+    let (kind, reason) = match result.aborted_reason {
+        None => return Ok(()),
+        Some(AbortReason::Timeout) => (ErrorKind::Timeout, "timeout"),
+        Some(AbortReason::MaxBody | AbortReason::MaxEvents) => (ErrorKind::TooLarge, "too large"),
+    };
+    Err(Failure::new(kind, format!("the body is incomplete ({reason})")).into())
 }
 
 pub fn download(Download { sha256, target }: Download) -> Result<()> {
     let is_silent = target.curl.has("silent");
-    let arguments = json!({ "action": "download", "output_path": target.curl.value("output"), "overwrite": true, "follow_redirects": true, "sha256": sha256 });
-    let saved = transfer(arguments, target, &progress_bar(is_silent), |_| Ok(()))?;
+    let arguments = json!({
+        "action": "download", "output_path": target.curl.value("output"), "overwrite": true, "follow_redirects": true,
+        "sha256": sha256,
+    });
+    let SavedFile { bytes, path, .. } = transfer(arguments, target, &progress_bar(is_silent), |_| Ok(()))?;
     if is_silent || !terminal::is_interactive() {
         return Ok(());
     }
-    terminal::say(format_args!(
-        "Saved {} to {}",
-        HumanBytes(saved["bytes"].as_u64().unwrap_or(0)),
-        text(&saved["path"])
-    ))
+    terminal::say(format_args!("Saved {} to {path}", HumanBytes(bytes)))
 }
 
 enum Step<'a> {
-    Head(&'a Value),
+    Head(Head),
     Chunk(&'a [u8]),
 }
 
-fn transfer(
+fn transfer<T: DeserializeOwned>(
     mut arguments: Value,
     target: Target,
     bar: &ProgressBar,
     mut step: impl FnMut(Step<'_>) -> Result<()>,
-) -> Result<Value> {
+) -> Result<T> {
     let Target { url, session, profile, allow_private, cacert, proxy, mut curl } = target;
     let _stdin = curl.spool_stdin()?;
     let mut hello = connection::hello();
@@ -203,20 +224,21 @@ fn transfer(
         ("https_proxy", proxy),
     ];
     hello.variables.extend(settings.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))));
-    (arguments["session"], arguments["profile"]) = (session.into(), profile.into());
+    arguments["session"] = session.into();
+    arguments["profile"] = profile.into();
     curl.0.push(("url".into(), url));
 
-    let order = json!({ "arguments": arguments, "options": curl.0 }).to_string();
+    let order =
+        serde_json::to_string(&TransferOrder { arguments: serde_json::from_value(arguments)?, options: curl.0 })?;
     let result = Connection::open(&Home::locate()?, &hello)?.ask(Command::Transfer(order), |message| match message {
         FromDaemon::Chunk(bytes) => step(Step::Chunk(bytes)),
-        FromDaemon::Event(event) => match serde_json::from_str::<Value>(event)? {
-            event if event["head"].is_object() => step(Step::Head(&event["head"])),
-            event => {
-                event["progress"]["total"].as_u64().map_or_else(|| bar.unset_length(), |total| bar.set_length(total));
-                bar.set_position(event["progress"]["bytes"].as_u64().unwrap_or(0));
-                Ok(())
+        FromDaemon::Event(event) => {
+            let TransferEvent { head, progress } = serde_json::from_str(event)?;
+            if let Some(progress) = progress {
+                show_progress(bar, progress.bytes, progress.total);
             }
-        },
+            head.map_or(Ok(()), |head| step(Step::Head(head)))
+        }
         _ => Ok(()),
     });
     bar.finish_and_clear();
@@ -231,6 +253,15 @@ fn progress_bar(is_hidden: bool) -> ProgressBar {
     ProgressBar::with_draw_target(None, target).with_style(style)
 }
 
-fn failed_status(status: u64) -> anyhow::Error {
-    Failure { error: "protocol".into(), message: format!("the server answered {status}"), status: Some(status) }.into()
+fn show_progress(bar: &ProgressBar, bytes: u64, total: Option<u64>) {
+    match total {
+        Some(total) => bar.set_length(total),
+        None => bar.unset_length(),
+    }
+    bar.set_position(bytes);
+}
+
+fn failed_status(status: u16) -> anyhow::Error {
+    Failure { status: Some(status), ..Failure::new(ErrorKind::Protocol, format!("the server answered {status}")) }
+        .into()
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use http_mcp::terminal;
+use http_mcp_proto::results::Rows;
 use http_mcp_proto::{Command, Table};
 use indicatif::{HumanBytes, HumanDuration};
 use jiff::Timestamp;
@@ -41,12 +42,11 @@ fn columns(table: Table) -> (&'static str, &'static [Column]) {
 }
 
 pub fn show(table: Table, as_json: bool) -> Result<()> {
-    let answer = super::ask(Command::List(table))?;
+    let Rows::<Vec<Value>> { mut rows } = super::ask(Command::List(table))?;
     if as_json {
-        return terminal::show_json(&answer["rows"].to_string());
+        return terminal::show_json(&serde_json::to_string(&rows)?);
     }
-    let ((noun, columns), mut rows) =
-        (columns(table), answer["rows"].as_array().into_iter().flatten().collect::<Vec<_>>());
+    let (noun, columns) = columns(table);
     if rows.is_empty() {
         return terminal::say(format_args!("No {noun}."));
     }

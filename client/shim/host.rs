@@ -105,7 +105,7 @@ impl Host {
         }
     }
 
-    /// Sends a reply of the shim's own.
+    /// Sends a line that settles no request which the daemon has.
     pub fn say(&self, line: &[u8], batch: Option<&Arc<Batch>>) {
         match batch {
             Some(batch) => batch.add(line.into()),

@@ -77,7 +77,7 @@ impl Link {
         bail!("the daemon keeps closing its connection; run `http-mcp doctor`")
     }
 
-    /// With no daemon there is nothing to tell.
+    /// Passes on a notification or a response. With no daemon there is nobody to tell.
     pub fn notify(&mut self, message: &Message<'_>, line: &[u8]) {
         if message.is("notifications/initialized") {
             self.handshake.initialized = Some(String::from_utf8_lossy(line).into_owned());
@@ -139,6 +139,7 @@ fn receive(connection: Connection, host: &Host, sender: &Sender) {
                 body.shrink_to(KEPT_REPLY_BUFFER);
             }
             Ok(FromDaemon::Notice { id, line }) => host.notice(id, line.into()),
+            Ok(FromDaemon::Unprompted { line }) => host.say(line, None),
             Ok(FromDaemon::Retiring) => {
                 // The lock's holder may be waiting for the daemon, which may be waiting for us to read.
                 let sender = Arc::clone(sender);

@@ -126,8 +126,7 @@ impl Shim {
                 }
                 self.link.notify(&message, line);
             }
-            // We send the host no requests, so it owes us no responses.
-            (_, None) if message.is_response() => {}
+            (_, None) if message.is_response() => self.link.notify(&message, line),
             (id, None) => {
                 self.host.say(&message::error(id.as_deref(), INVALID_REQUEST, "the message has no method"), batch)
             }

@@ -2,46 +2,15 @@
 
 use std::fmt::Display;
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use http_mcp_proto::results::AbortReason;
+pub use http_mcp_proto::results::ErrorKind as Kind;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+use url::Url;
+
+use crate::clock::Millis;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    InvalidArgument,
-    Blocked,
-    Dns,
-    Connect,
-    Tls,
-    Timeout,
-    Protocol,
-    TooManyRedirects,
-    TooLarge,
-    UnknownSession,
-    NotFound,
-    File,
-    Oauth,
-    LoginRequired,
-    Filter,
-    Config,
-    Busy,
-    Cancelled,
-    OutcomeUnknown,
-    Internal,
-}
-
-impl Kind {
-    /// Whether it is a fault of the network, which a later attempt may not meet.
-    pub fn is_passing(self) -> bool {
-        matches!(self, Self::Dns | Self::Connect | Self::Timeout | Self::Protocol)
-    }
-
-    pub fn because(self, message: impl Display) -> Error {
-        Error { kind: self, message: message.to_string(), details: Box::default() }
-    }
-}
 
 #[derive(Clone, Debug, Serialize, thiserror::Error)]
 #[error("{message}")]
@@ -50,20 +19,77 @@ pub struct Error {
     pub kind: Kind,
     pub message: String,
     #[serde(flatten)]
-    pub details: Box<Map<String, Value>>,
+    pub details: Box<Details>,
+}
+
+/// The fields that may stand beside `error` and `message`.
+#[skip_serializing_none]
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Details {
+    pub status: Option<u16>,
+    /// What kept the answer to a write from arriving.
+    pub cause: Option<Kind>,
+    pub attempts: Option<u32>,
+    pub retry_after_ms: Option<Millis>,
+    pub redirects: Option<Vec<Url>>,
+    pub response_id: Option<String>,
+    pub aborted_reason: Option<AbortReason>,
+    pub oauth_error: Option<OAuthRefusal>,
+    #[serde(flatten)]
+    pub device_prompt: Option<DevicePrompt>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct OAuthRefusal {
+    pub status: u16,
+    /// The provider's own code, such as `invalid_grant`.
+    pub error: Option<String>,
+    pub error_description: Option<String>,
+}
+
+/// What a person needs to approve a device login.
+#[derive(Clone, Debug, Serialize)]
+pub struct DevicePrompt {
+    pub user_code: String,
+    pub verification_uri: String,
+    pub verification_uri_complete: Option<String>,
+}
+
+/// Makes an error of a kind.
+pub trait Because {
+    fn because(self, message: impl Display) -> Error;
+}
+
+impl Because for Kind {
+    fn because(self, message: impl Display) -> Error {
+        Error { kind: self, message: message.to_string(), details: Box::default() }
+    }
 }
 
 impl Error {
-    /// Adds a field beside `error` and `message`.
-    pub fn with(mut self, name: &str, value: impl Into<Value>) -> Self {
-        self.details.insert(name.to_owned(), value.into());
+    pub fn with(mut self, add: impl FnOnce(&mut Details)) -> Self {
+        add(&mut self.details);
         self
+    }
+
+    pub fn with_status(self, status: u16) -> Self {
+        self.with(|details| details.status = Some(status))
     }
 
     /// Adds a sentence to the message.
     pub fn and(mut self, more: impl Display) -> Self {
         self.message = format!("{}. {more}", self.message.trim_end_matches('.'));
         self
+    }
+
+    /// Whether it is a fault of the network, which a later attempt may not meet.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.kind, Kind::Dns | Kind::Connect | Kind::Timeout | Kind::Protocol)
+    }
+
+    /// An OAuth provider's own code for its refusal.
+    pub fn oauth_code(&self) -> Option<&str> {
+        self.details.oauth_error.as_ref()?.error.as_deref()
     }
 }
 

@@ -12,7 +12,8 @@ pub fn parse<T: DeserializeOwned>(text: &[u8]) -> serde_json::Result<T> {
 }
 
 pub fn check_size(text: &[u8]) -> serde_json::Result<()> {
-    let (mut is_quoted, mut is_escaped) = (false, false);
+    let mut is_quoted = false;
+    let mut is_escaped = false;
     let starts_value = |byte: &&u8| {
         match byte {
             _ if is_escaped => is_escaped = false,
@@ -35,6 +36,20 @@ pub fn text(value: &impl Serialize) -> String {
     let mut text = Vec::with_capacity(768);
     serde_json::to_writer(&mut text, value).expect("our types have string keys and cannot fail to serialise");
     String::from_utf8(text).expect("JSON is text")
+}
+
+/// An object's text without its closing brace, and ready for another field.
+pub fn reopened(mut object: String) -> String {
+    object.pop();
+    if object != "{" {
+        object.push(',');
+    }
+    object
+}
+
+/// The name that a plain enum's variant has in JSON.
+pub fn name(variant: &impl Serialize) -> String {
+    value(variant).as_str().unwrap_or_default().to_owned()
 }
 
 pub fn value(value: &impl Serialize) -> serde_json::Value {

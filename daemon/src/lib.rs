@@ -6,20 +6,41 @@
 /// Accepts connections on the local socket, and runs the daemon's life.
 mod server;
 
-/// The loopback listener: keys, relay, `/mcp` and console.
+/// The loopback listener: relay, `/mcp` and console.
 mod web;
+
+/// What the daemon holds, as the console and the command line show it.
+mod admin;
+
+/// The listener's keys.
+mod keys;
 
 /// The MCP handler, with progress and cancellation.
 mod mcp;
 
-/// Arguments into a typed action, and its dispatch.
+/// The tools: their arguments, and the actions that those ask for.
 mod tool;
 
 /// Background calls.
 mod jobs;
 
-/// One call: pages, events, downloads, filters.
+/// One call: its caller's rules, its request, and where the response goes.
 mod call;
+
+/// The calls that are running, and the record of those that ran.
+mod history;
+
+/// Responses that are kept for `http_read`, and pages of them.
+mod responses;
+
+/// jq, selectors, markdown and forms, in worker processes.
+mod filter;
+
+/// A body once it has arrived.
+mod document;
+
+/// The files that a call may read and write.
+mod files;
 
 /// Credentials from config.toml.
 mod profile;
@@ -29,6 +50,9 @@ mod oauth;
 
 /// One request: redirects, cookies, retry, pools.
 mod fetch;
+
+/// Results, and the one way out for them, which is through redaction.
+mod reply;
 
 /// Sessions, tokens and the retry scheduler.
 mod actors;
@@ -49,9 +73,9 @@ mod json;
 mod offload;
 mod redact;
 
-pub use call::shape::worker::run as run_worker;
 pub use config::line_of;
 pub use error::Error;
+pub use filter::worker::run as run_worker;
 pub use server::{Mode, check_config, check_database, run};
 pub use tool::curl::{options as curl_options, options_given as curl_options_given};
 

@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use futures_util::future::BoxFuture;
 use tokio::runtime::{Builder, Runtime};
 use tokio::task::JoinError;
 use tokio_util::task::AbortOnDropHandle;
@@ -31,9 +32,8 @@ static BULK: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// Runs a call that may move a great many bytes. Dropping the future drops the call.
-pub fn in_bulk<T: Send + 'static>(call: impl Future<Output = T> + Send + 'static) -> impl Future<Output = T> {
-    let task = AbortOnDropHandle::new(BULK.spawn(call));
-    async { joined(task.await).await }
+pub async fn in_bulk<T: Send + 'static>(call: BoxFuture<'static, T>) -> T {
+    joined(AbortOnDropHandle::new(BULK.spawn(call)).await).await
 }
 
 /// Runs work that waits on the disk or burns the processor.

@@ -75,13 +75,6 @@ impl Escaper {
     }
 }
 
-/// Splits `json` inside the last empty string under the name `field`. Quotes in strings are
-/// escaped, so only a real field can match.
-pub fn split_at_empty<'a>(json: &'a str, field: &str) -> Option<[&'a [u8]; 2]> {
-    let empty = ["\"", field, r#"":"""#].concat();
-    Some(json.as_bytes().split_at(json.rfind(&empty)? + empty.len() - 1).into())
-}
-
 /// RFC 8259 §7.
 #[inline]
 fn is_plain(byte: u8) -> bool {
@@ -94,7 +87,7 @@ mod tests {
     use proptest::test_runner::RngSeed;
     use serde_json::json;
 
-    use super::{ONCE, TWICE, split_at_empty};
+    use super::{ONCE, TWICE};
 
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -104,9 +97,9 @@ mod tests {
             body in r#"([\x00-\x1f]{0,600}|[a-zé𝄞\x7f]{0,40}|["\\]){0,9}"#,
             decoy in r#"("body":"|\\|"){0,5}"#,
         ) {
-            let text = |body: &str| json!({ "headers": { "body": "" }, "body": body, "z": decoy }).to_string();
-            let (outline, whole) = (text(""), text(&body));
-            let [before, after] = split_at_empty(&outline, "body").unwrap();
+            let whole = json!({ "z": decoy, "body": body }).to_string();
+            let before = format!(r#"{{"z":{},"body":""#, json!(decoy));
+            let (before, after) = (before.as_bytes(), &br#""}"#[..]);
 
             let mut once = before.to_vec();
             ONCE.write(body.as_bytes(), &mut once).unwrap();

@@ -6,6 +6,7 @@ pub mod frame;
 mod home;
 pub mod launch;
 mod message;
+pub mod results;
 mod version;
 
 #[cfg_attr(unix, path = "os/unix.rs")]

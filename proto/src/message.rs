@@ -7,7 +7,7 @@ use bincode::{BorrowDecode, Decode, Encode};
 pub enum ToDaemon<'a> {
     /// Always first.
     Hello(Hello),
-    /// One MCP message. `id` is its request id as compact JSON, unless it is a notification.
+    /// One MCP message. `id` is its request id as compact JSON, if it is a request.
     Line {
         id: Option<&'a str>,
         line: &'a [u8],
@@ -34,6 +34,8 @@ pub enum FromDaemon<'a> {
     /// A [`Self::Reply`] that is yet to be escaped: the line around its text, that text's JSON around
     /// its body, and as the body the chunks since the last of these.
     ToolResult { id: &'a str, around_text: [&'a [u8]; 2], around_body: [&'a [u8]; 2] },
+    /// A request or notification of the daemon's own, with its newline. The host's response comes back as a line.
+    Unprompted { line: &'a [u8] },
 }
 
 /// Who a client is. The daemon parses the variables, so a new setting breaks no old shim.

@@ -187,7 +187,7 @@ fn interim_replies_are_skipped_unless_they_never_end() {
     let home = Home::new();
     let mut agent = home.agent();
     agent.get(server.url("/")).ok();
-    agent.get(server.url("/endless")).fails("protocol", "1000 interim");
+    agent.call(json!({ "url": server.url("/endless"), "timeout": 2000 })).fails("timeout", "2000 ms");
     server.wait_for_hang_ups(1);
     assert_eq!(agent.get(server.url("/few")).ok()["body"], "ok");
     assert_eq!(server.lines(), ["GET /", "GET /endless", "GET /few"]);

@@ -10,9 +10,9 @@ mod tests;
 mod tokens;
 
 pub use scheduler::Scheduler;
-pub use sessions::{CookieJarId, Scope, Sessions};
+pub use sessions::{CookieJarId, ListedSession, Scope, Sessions};
 use supervisor::Supervisor;
-pub use tokens::{Lease, RefreshToken, TokenAnswer, TokenRequest, Tokens};
+pub use tokens::{Lease, ListedToken, RefreshToken, TokenAnswer, TokenRequest, Tokens};
 use tokio::sync::mpsc;
 
 use crate::error::Result;

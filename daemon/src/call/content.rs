@@ -1,94 +1,109 @@
-//! A request's body as its caller described it.
+//! From a request's content as it was described to the payload that is sent.
 
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use http::{HeaderValue, header};
+use http::{HeaderMap, HeaderValue, header};
 
-use super::Caller;
-use crate::error::{Result, invalid};
-use crate::fetch::{Payload, Request, Segment};
-use crate::ids;
+use super::{Call, Content, Data, Part, Piece};
+use crate::config::MAX_BODY;
+use crate::error::{Because, Kind, Result, invalid};
+use crate::fetch::{Payload, Segment};
+use crate::{ids, offload};
 
-#[derive(Default)]
-pub enum Content {
-    #[default]
-    None,
-    Bytes(Bytes),
-    File(String),
-    Multipart(Vec<(String, Part)>),
+/// Opens the content's files. For a multipart body it also sets the type in `headers`.
+pub(super) async fn open(call: &Call, content: Content, headers: &mut HeaderMap) -> Result<Payload> {
+    let segments = match content {
+        Content::None => Vec::new(),
+        Content::Data(data) => vec![Segment::Bytes(read_data(call, data).await?)],
+        Content::File(path) => vec![open_file(call, path).await?],
+        Content::Multipart(parts) => {
+            let boundary = ids::random::<16>("http-mcp-");
+            set_boundary(headers, &boundary)?;
+            Box::pin(multipart(call, parts, &boundary)).await?
+        }
+    };
+    Ok(Payload::new(segments))
 }
 
-pub enum Part {
-    Text(String),
-    File { path: String, filename: Option<String>, content_type: Option<String> },
-}
-
-impl Part {
-    /// A file's name and type, as given or as its path suggests.
-    pub fn labels(path: &str, filename: &Option<String>, content_type: &Option<String>) -> (String, String) {
-        let filename = filename
-            .clone()
-            .unwrap_or_else(|| Path::new(path).file_name().unwrap_or_default().to_string_lossy().into());
-        let guess = || mime_guess::from_path(&filename).first_or_octet_stream().to_string();
-        (filename.clone(), content_type.clone().unwrap_or_else(guess))
+pub(super) async fn read_data(call: &Call, Data(pieces): Data) -> Result<Bytes> {
+    if let [Piece::Bytes(only)] = &pieces[..] {
+        return Ok(only.clone());
     }
-}
-
-impl Content {
-    /// Opens its files and makes it the request's payload.
-    pub(super) async fn attach(self, request: &mut Request, caller: &Caller) -> Result<()> {
-        request.payload = match self {
-            Self::None => return Ok(()),
-            Self::Bytes(bytes) => bytes.into(),
-            Self::File(path) => Payload(vec![file(caller, &path).await?]),
-            Self::Multipart(parts) => {
-                let boundary = ids::random::<16>("http-mcp-");
-                // Pasted commands bring a type with no boundary, or with a stale one.
-                let given =
-                    request.headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
-                let media_type = given.filter(|it| it.starts_with("multipart/")).unwrap_or("multipart/form-data");
-                let content_type =
-                    HeaderValue::try_from(format!("{media_type}; boundary={boundary}")).map_err(invalid)?;
-                request.headers.insert(header::CONTENT_TYPE, content_type);
-                Box::pin(multipart(caller, parts, &boundary)).await?
+    let mut joined = Vec::new();
+    for piece in pieces {
+        match piece {
+            Piece::Bytes(bytes) => joined.extend_from_slice(&bytes),
+            Piece::File { path, reading } => {
+                let fence = call.upload_fence()?;
+                joined.extend(offload::blocking(move || fence.read(&path).map(|bytes| reading.apply(bytes))).await?);
+                check_size(joined.len())?;
             }
-        };
-        Ok(())
+        }
     }
+    Ok(joined.into())
 }
 
-async fn file(caller: &Caller, path: &str) -> Result<Segment> {
-    let (fence, path) = (caller.upload_fence()?, path.to_owned());
-    let (file, length) = crate::offload::blocking(move || fence.open(&path)).await?;
+fn check_size(bytes: usize) -> Result<()> {
+    if bytes as u64 > MAX_BODY {
+        return Err(Kind::TooLarge.because("the files come to over 64 MiB; stream one with --data-binary or -T"));
+    }
+    Ok(())
+}
+
+async fn open_file(call: &Call, path: String) -> Result<Segment> {
+    let fence = call.upload_fence()?;
+    let (file, length) = offload::blocking(move || fence.open(&path)).await?;
     Ok(Segment::File { file: Arc::new(file.into()), length })
 }
 
+/// Pasted commands bring a type with no boundary, or with a stale one.
+fn set_boundary(headers: &mut HeaderMap, boundary: &str) -> Result<()> {
+    let given = headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.split(';').next());
+    let media_type = given.filter(|it| it.starts_with("multipart/")).unwrap_or("multipart/form-data");
+    let content_type = HeaderValue::try_from(format!("{media_type}; boundary={boundary}")).map_err(invalid)?;
+    headers.insert(header::CONTENT_TYPE, content_type);
+    Ok(())
+}
+
 /// RFC 7578, with names escaped as browsers escape them.
-async fn multipart(caller: &Caller, parts: Vec<(String, Part)>, boundary: &str) -> Result<Payload> {
-    let quoted = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+async fn multipart(call: &Call, parts: Vec<(String, Part)>, boundary: &str) -> Result<Vec<Segment>> {
+    let escaped = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
     let text = |text: String| Segment::Bytes(text.into());
     let mut segments = Vec::new();
+    let mut held = 0;
     for (name, part) in parts {
-        let head = format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", quoted(&name));
+        let head = format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", escaped(&name));
         match part {
-            Part::Text(value) => segments.push(text(format!("{head}\r\n\r\n{value}\r\n"))),
+            Part::Text(data) => {
+                let value = read_data(call, data).await?;
+                held += value.len();
+                check_size(held)?;
+                segments.push(Segment::Bytes([head.as_bytes(), b"\r\n\r\n", &value, b"\r\n"].concat().into()));
+            }
             Part::File { path, filename, content_type } => {
-                let (filename, content_type) = Part::labels(&path, &filename, &content_type);
+                let (filename, content_type) = name_and_type(&path, filename, content_type);
                 if HeaderValue::from_str(&content_type).is_err() {
                     return Err(invalid(format!(
                         "the content_type of part `{name}` must be one line, such as image/png"
                     )));
                 }
-                segments.push(text(format!(
-                    "{head}; filename=\"{}\"\r\nContent-Type: {content_type}\r\n\r\n",
-                    quoted(&filename)
-                )));
-                segments.extend([file(caller, &path).await?, text("\r\n".into())]);
+                let filename = escaped(&filename);
+                segments.push(text(format!("{head}; filename=\"{filename}\"\r\nContent-Type: {content_type}\r\n\r\n")));
+                segments.push(open_file(call, path).await?);
+                segments.push(text("\r\n".into()));
             }
         }
     }
     segments.push(text(format!("--{boundary}--\r\n")));
-    Ok(Payload(segments))
+    Ok(segments)
+}
+
+/// A file part's name and type, as given or as its path suggests.
+pub(super) fn name_and_type(path: &str, filename: Option<String>, content_type: Option<String>) -> (String, String) {
+    let filename = filename.unwrap_or_else(|| Path::new(path).file_name().unwrap_or_default().to_string_lossy().into());
+    let content_type =
+        content_type.unwrap_or_else(|| mime_guess::from_path(&filename).first_or_octet_stream().to_string());
+    (filename, content_type)
 }

@@ -20,7 +20,7 @@ use serde::Deserialize;
 pub use settings::{DaemonSettings, Environment, MAX_BODY, Settings};
 pub use web::WebConfig;
 
-use crate::error::{Error, Kind, Result, suggest};
+use crate::error::{Because, Error, Kind, Result, suggest};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use tracing::level_filters::LevelFilter;
 
 use super::{Config, resolve_path};
-use crate::error::{Kind, Result, suggest};
+use crate::error::{Because, Kind, Result, suggest};
 use crate::guard::Guard;
 
 /// The most body that any call may hold in memory.

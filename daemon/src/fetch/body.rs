@@ -10,13 +10,13 @@ use bytes::Bytes;
 use futures_util::FutureExt;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use http::{HeaderMap, header};
-use http_body_util::BodyExt;
-use hyper::body::Incoming;
+
 use tokio::io::{AsyncBufReadExt, AsyncRead};
 use tokio::time::Instant;
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use super::{Progress, Timeout, failure};
+use super::pools::Pool;
+use super::{Progress, Timeout, TimeoutKind, failure};
 use crate::error::Result;
 
 const MOST_CODINGS: usize = 3;
@@ -29,8 +29,9 @@ type Chunks = BoxStream<'static, io::Result<Bytes>>;
 pub struct Body {
     /// Locked only so that a response may be borrowed across an `await`.
     chunks: parking_lot::Mutex<Chunks>,
-    /// How many bytes it will yield, if that is known.
-    pub length: Option<u64>,
+    /// Counts its stream among those of its connection.
+    pool: Option<Pool>,
+    length: Option<u64>,
     timeout: Timeout,
     started: Instant,
     progress: Arc<Progress>,
@@ -46,36 +47,48 @@ enum Coding {
 
 impl Body {
     pub(super) fn new(
-        body: Incoming,
-        head: &http::response::Parts,
+        response: reqwest::Response,
+        pool: Pool,
+        headers: &HeaderMap,
         decode: bool,
         timeout: Timeout,
         started: Instant,
         progress: Arc<Progress>,
     ) -> Self {
-        let codings = if decode { codings(&head.headers) } else { Vec::new() };
-        let stated = head.headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-        let length = stated.filter(|_| codings.is_empty());
+        let codings = if decode { codings(headers) } else { Vec::new() };
+        let stated = headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
+        let length = if codings.is_empty() { stated } else { None };
         progress.begin_body("receiving", 0, length);
-        let raw = body.into_data_stream().map_err(io::Error::other).boxed();
-        let raw = if head.version == http::Version::HTTP_2 || stated.is_none() { gathered(raw) } else { raw };
-        let chunks = codings.iter().rev().take(MOST_CODINGS).fold(raw, |chunks, coding| decoded(chunks, *coding));
-        Self { chunks: chunks.into(), length, timeout, started, progress }
+
+        let comes_in_frames = response.version() == http::Version::HTTP_2 || stated.is_none();
+        let mut chunks = response.bytes_stream().map_err(io::Error::other).boxed();
+        if comes_in_frames {
+            chunks = gathered(chunks);
+        }
+        for coding in codings.into_iter().rev().take(MOST_CODINGS) {
+            chunks = decoded(chunks, coding);
+        }
+        Self { chunks: chunks.into(), pool: Some(pool), length, timeout, started, progress }
+    }
+
+    /// How many bytes it will yield, if that is known.
+    pub fn length(&self) -> Option<u64> {
+        self.length
     }
 
     /// The next bytes, or `None` at the end.
     pub async fn chunk(&mut self) -> Result<Option<Bytes>> {
+        let Timeout { kind, limit, .. } = self.timeout;
         let next = self.chunks.get_mut().try_next();
-        let next = match self.timeout {
+        let in_time = match kind {
             // `timeout_at` alone would never stop a server that always has more ready.
-            Timeout::Whole(limit) if self.started.elapsed() >= limit => None,
-            Timeout::Whole(limit) => tokio::time::timeout_at(self.started + limit, next).await.ok(),
-            Timeout::Stall(limit) => tokio::time::timeout(limit, next).await.ok(),
-            Timeout::Head(_) => Some(next.await),
+            TimeoutKind::Whole if self.started.elapsed() >= limit => None,
+            TimeoutKind::Whole => tokio::time::timeout_at(self.started + limit, next).await.ok(),
+            TimeoutKind::Stall => tokio::time::timeout(limit, next).await.ok(),
+            TimeoutKind::Head => Some(next.await),
         };
-        let chunk = next
-            .ok_or_else(|| failure::timed_out(self.timeout))?
-            .map_err(|error| failure::explain_broken_body(&error))?;
+        let read = in_time.ok_or_else(|| self.timeout.error())?;
+        let chunk = read.map_err(|error| failure::explain_broken_body(&error))?;
         self.progress.advance(chunk.as_ref().map_or(0, Bytes::len));
         Ok(chunk)
     }
@@ -83,6 +96,7 @@ impl Body {
     /// Hangs up now, if the body has not ended.
     pub fn close(&mut self) {
         *self.chunks.get_mut() = stream::empty().boxed();
+        self.pool = None;
     }
 
     /// Reads a short body away, so that its connection can be used again.
@@ -112,7 +126,9 @@ fn codings(headers: &HeaderMap) -> Vec<Coding> {
 /// write. So those that have already arrived are joined; none waits for the network.
 fn gathered(frames: Chunks) -> Chunks {
     let gather = |mut frames: stream::Fuse<Chunks>| async {
-        let (mut joined, mut bytes, mut next) = (Vec::new(), 0, Some(frames.next().await?));
+        let mut joined = Vec::new();
+        let mut bytes = 0;
+        let mut next = Some(frames.next().await?);
         while let Some(Ok(frame)) = next.take_if(|next| next.is_ok()) {
             bytes += frame.len();
             joined.push(frame);

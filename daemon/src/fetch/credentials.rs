@@ -1,20 +1,26 @@
 //! A profile's credentials, ready to send, and the limits that come with them.
 
-use std::sync::Arc;
-use std::time::Duration;
-
+use futures_util::future::BoxFuture;
 use http::{HeaderMap, Method};
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
+use std::sync::Arc;
 use url::{Url, form_urlencoded};
 
-use super::{TlsFiles, Window};
-use crate::error::{Kind, Result};
+use super::{RateLimiter, Request, TlsFiles};
+use crate::error::{Because, Kind, Result};
 use crate::guard;
 
-#[derive(Clone)]
+/// Where a request gets its credentials from.
+pub trait Authorizer: Send + Sync {
+    /// The credentials for this hop, unless the profile's rules refuse it.
+    fn authorize<'a>(&'a mut self, request: &'a Request) -> BoxFuture<'a, Result<Credentials>>;
+    /// Looks for other credentials than those that a server has just turned down, and says whether it found any.
+    fn renew(&mut self) -> BoxFuture<'_, Result<bool>>;
+}
+
+#[derive(Clone, Default)]
 pub struct Credentials {
-    pub reach: Arc<Reach>,
     pub headers: HeaderMap,
     pub query: Vec<(String, SecretString)>,
 }
@@ -24,7 +30,7 @@ pub struct Reach {
     pub profile: String,
     pub base_url: Url,
     pub methods: Option<Vec<Method>>,
-    pub rate: Option<Arc<Window>>,
+    pub rate: Option<Arc<RateLimiter>>,
     pub tls: TlsFiles,
 }
 
@@ -37,26 +43,32 @@ impl Reach {
         same_origin && guard::is_below(url.path(), base) && (base.is_empty() || !may_climb(url.path()))
     }
 
-    pub fn check_method(&self, method: &Method) -> Result<()> {
+    /// Judges the method, and any that a header would have the server use in its place.
+    pub fn check_methods(&self, request: &Request) -> Result<()> {
+        self.check_method(&request.method)?;
+        for name in ["x-http-method-override", "x-http-method", "x-method-override"] {
+            for value in request.headers.get_all(name) {
+                if let Ok(method) = Method::from_bytes(&value.as_bytes().to_ascii_uppercase()) {
+                    self.check_method(&method)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_method(&self, method: &Method) -> Result<()> {
         let Some(allowed) = self.methods.as_ref().filter(|allowed| !allowed.contains(method)) else { return Ok(()) };
-        let (profile, allowed) = (&self.profile, allowed.iter().map(Method::as_str).collect::<Vec<_>>().join(", "));
+        let profile = &self.profile;
+        let allowed = allowed.iter().map(Method::as_str).collect::<Vec<_>>().join(", ");
         Err(Kind::Blocked.because(format!(
             "profile `{profile}` allows only {allowed}. The user can add {method} to its `methods` in config.toml"
         )))
     }
 
-    /// Checks the method, then queues for the rate limit.
-    pub(super) async fn admit(&self, method: &Method, headers: &HeaderMap, patience: Duration) -> Result<()> {
-        self.check_method(method)?;
-        // Many frameworks take these for the real method.
-        for name in ["x-http-method-override", "x-http-method", "x-method-override"] {
-            let overrides = headers.get_all(name).iter().map(|value| value.as_bytes().to_ascii_uppercase());
-            overrides
-                .filter_map(|name| Method::from_bytes(&name).ok())
-                .try_for_each(|method| self.check_method(&method))?;
-        }
+    /// Queues for the profile's `rate`, for as long as the request's time limit.
+    pub(super) async fn wait_for_rate(&self, request: &Request) -> Result<()> {
         let Some(rate) = &self.rate else { return Ok(()) };
-        tokio::time::timeout(patience, rate.enter()).await.map_err(|_| {
+        tokio::time::timeout(request.timeout.limit, rate.enter()).await.map_err(|_| {
             let profile = &self.profile;
             Kind::Busy.because(format!(
                 "the queue for the `rate` of profile `{profile}` outlasted `timeout`; nothing was sent"
@@ -72,14 +84,16 @@ fn may_climb(path: &str) -> bool {
     decode(&decode(path)).split(['/', '\\']).any(|segment| segment.split(';').next() == Some(".."))
 }
 
-impl Credentials {
-    pub fn is_same_as(&self, other: &Self) -> bool {
+impl PartialEq for Credentials {
+    fn eq(&self, other: &Self) -> bool {
         let same_value = |(ours, theirs): (&(_, SecretString), &(_, SecretString))| {
             ours.1.expose_secret() == theirs.1.expose_secret()
         };
         self.headers == other.headers && self.query.iter().zip(&other.query).all(same_value)
     }
+}
 
+impl Credentials {
     /// The profile's values win over any that the caller gave under the same names.
     pub fn apply(&self, url: &mut Url, headers: &mut HeaderMap) {
         headers.remove(http::header::HOST);

@@ -3,38 +3,72 @@
 use std::error::Error as StdError;
 use std::io;
 
-use hyper_util::client::legacy;
 use rustls::CertificateError;
 use url::Url;
 
-use super::Timeout;
 use super::payload::UnreadableUpload;
 use super::resolver::Unresolved;
-use crate::error::{Error, Kind};
+use super::retry::Setback;
+use crate::error::{Because, Error, Kind};
 use crate::guard::Refusal;
 
-pub(super) struct Failure {
-    pub error: Error,
-    /// Whether the server may have received the request.
-    pub maybe_sent: bool,
+pub const STILL_VERIFIED: &str =
+    "TLS was still verified: `reject_unauthorized: false` needs the user to set HTTP_ALLOW_INSECURE_TLS=1";
+const LOST: &str = "the connection was lost";
+
+/// An attempt's error, and whether another attempt could do better.
+pub struct Failure {
+    pub(super) error: Error,
+    /// `None` for an error that no repeat would mend.
+    pub(super) setback: Option<Setback>,
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, maybe_sent: false }
+        Self { error, setback: None }
     }
 }
 
-const LOST: &str = "the connection was lost";
+impl Failure {
+    pub(super) fn new(error: Error, setback: Setback) -> Self {
+        Self { setback: error.is_transient().then_some(setback), error }
+    }
 
-pub(super) fn timed_out(timeout: Timeout) -> Error {
-    let what = if matches!(timeout, Timeout::Whole(_)) { "no whole answer came within" } else { "nothing moved for" };
-    Kind::Timeout
-        .because(format!("{what} {} ms; raise `timeout` if the server is just slow", timeout.duration().as_millis()))
+    pub fn body_broke_off(error: Error) -> Self {
+        Self::new(error, Setback::BodyBrokeOff)
+    }
+
+    pub fn cannot_resume() -> Self {
+        Self::new(Kind::Protocol.because("the server did not send the rest of the file"), Setback::CannotResume)
+    }
 }
 
-pub(super) fn explain(error: &legacy::Error, url: &Url) -> Error {
+/// How far a request got before `error`.
+pub(super) fn setback(error: &reqwest::Error, may_be_sent: bool, has_dialled: bool) -> Setback {
+    if error.is_connect() {
+        return Setback::NotSent;
+    }
+    if let Some(said) = find::<h2::Error>(error).filter(|error| error.is_remote()) {
+        // RFC 9113 §8.7. h2 gives a GOAWAY only to the streams that it names as unprocessed.
+        return match said.reason() {
+            Some(h2::Reason::HTTP_1_1_REQUIRED) => Setback::NeedsHttp1,
+            Some(h2::Reason::REFUSED_STREAM) => Setback::Unread,
+            _ if said.is_go_away() => Setback::Unread,
+            _ => Setback::Unanswered,
+        };
+    }
+    if !may_be_sent {
+        Setback::Unread
+    } else if has_dialled || is_bad_http(error) {
+        Setback::Unanswered
+    } else {
+        Setback::StaleConnection
+    }
+}
+
+pub(super) fn explain(error: &reqwest::Error, url: &Url) -> Error {
     let host = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
+    let cause = root_cause(error);
     if let Some(refusal) = find::<Refusal>(error) {
         refusal.explain(url)
     } else if let Some(unresolved) = find::<Unresolved>(error) {
@@ -43,25 +77,23 @@ pub(super) fn explain(error: &legacy::Error, url: &Url) -> Error {
         Kind::File.because(upload)
     } else if let Some(tls) = find::<rustls::Error>(error) {
         Kind::Tls.because(format!("TLS with {host} failed: {}", explain_tls(tls)))
+    } else if error.is_builder() {
+        Kind::InvalidArgument.because(format!("the URL cannot be sent: {cause}"))
     } else if error.is_connect() {
-        Kind::Connect
-            .because(format!("cannot connect to {host}: {}; check the address, and any proxy", root_cause(error)))
-    } else if find::<hyper::Error>(error).is_some_and(hyper::Error::is_parse) {
-        Kind::Protocol.because(format!("{host} did not answer in valid HTTP: {}", root_cause(error)))
+        Kind::Connect.because(format!("cannot connect to {host}: {cause}; check the address, and any proxy"))
+    } else if is_bad_http(error) {
+        Kind::Protocol.because(format!("{host} did not answer in valid HTTP: {cause}"))
     } else {
-        Kind::Protocol.because(format!("{LOST} before {host} answered: {}", root_cause(error)))
+        Kind::Protocol.because(format!("{LOST} before {host} answered: {cause}"))
     }
 }
 
-/// RFC 9113 §8.7: the server says that it did nothing with the request.
-pub(super) fn was_turned_away(error: &legacy::Error) -> bool {
-    find::<h2::Error>(error).filter(|error| error.is_remote()).is_some_and(|error| {
-        error.reason() == Some(if error.is_go_away() { h2::Reason::NO_ERROR } else { h2::Reason::REFUSED_STREAM })
-    })
+fn is_bad_http(error: &reqwest::Error) -> bool {
+    find::<hyper::Error>(error).is_some_and(hyper::Error::is_parse)
 }
 
 pub(super) fn explain_broken_body(error: &io::Error) -> Error {
-    match find::<hyper::Error>(error) {
+    match find::<reqwest::Error>(error) {
         Some(_) => Kind::Protocol.because(format!("{LOST} in the middle of the body: {}", root_cause(error))),
         None => Kind::Protocol.because(format!("the body is not in its stated Content-Encoding: {error}")),
     }
@@ -93,6 +125,9 @@ fn find<'a, E: StdError + 'static>(error: &'a (dyn StdError + 'static)) -> Optio
 }
 
 fn root_cause(error: &(dyn StdError + 'static)) -> String {
-    let root = causes(error).last().filter(|cause| !cause.is::<legacy::Error>());
-    root.map_or_else(|| "no reason was given".into(), ToString::to_string)
+    match causes(error).last() {
+        // reqwest's own text quotes the URL.
+        Some(root) if !root.is::<reqwest::Error>() => root.to_string(),
+        _ => "no reason was given".into(),
+    }
 }

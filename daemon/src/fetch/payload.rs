@@ -18,7 +18,7 @@ use crate::offload;
 const CHUNK: u64 = 1 << 20;
 
 #[derive(Clone, Default)]
-pub struct Payload(pub Vec<Segment>);
+pub struct Payload(Vec<Segment>);
 
 #[derive(Clone)]
 pub enum Segment {
@@ -30,12 +30,6 @@ pub enum Segment {
 #[derive(Debug, thiserror::Error)]
 #[error("cannot read the file being uploaded: {0}")]
 pub struct UnreadableUpload(io::Error);
-
-impl From<Bytes> for Payload {
-    fn from(bytes: Bytes) -> Self {
-        Self(vec![Segment::Bytes(bytes)])
-    }
-}
 
 impl Segment {
     fn length(&self) -> u64 {
@@ -66,6 +60,14 @@ fn read_at(file: &mut File, offset: u64, size: usize) -> io::Result<Bytes> {
 }
 
 impl Payload {
+    pub fn new(segments: Vec<Segment>) -> Self {
+        Self(segments)
+    }
+
+    pub fn segments(&self) -> &[Segment] {
+        &self.0
+    }
+
     pub fn length(&self) -> u64 {
         self.0.iter().map(Segment::length).sum()
     }
@@ -80,7 +82,7 @@ impl Payload {
         });
         // One chunk is read while the one before it is sent.
         let chunks = stream::iter(chunks).buffered(2).boxed();
-        Outgoing(Some(Sending { chunks, left: self.length(), activity, progress }))
+        Outgoing { chunks: Mutex::new(chunks), left: self.length(), activity, progress }
     }
 }
 
@@ -98,12 +100,10 @@ impl Activity {
     }
 }
 
-/// `None` for a request that has no body and is safe to repeat.
-#[derive(Default)]
-pub(super) struct Outgoing(Option<Sending>);
-
-struct Sending {
-    chunks: BoxStream<'static, Result<Bytes, UnreadableUpload>>,
+/// A payload as reqwest reads it.
+pub(super) struct Outgoing {
+    /// Locked only because reqwest wants a body that can be shared.
+    chunks: Mutex<BoxStream<'static, Result<Bytes, UnreadableUpload>>>,
     left: u64,
     activity: Activity,
     progress: Arc<Progress>,
@@ -114,22 +114,22 @@ impl hyper::body::Body for Outgoing {
     type Error = UnreadableUpload;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Self::Error>>> {
-        let Some(sending) = &mut self.0 else { return Poll::Ready(None) };
-        let chunk = ready!(sending.chunks.poll_next_unpin(cx));
-        sending.activity.note();
+        let chunk = ready!(self.chunks.get_mut().poll_next_unpin(cx));
+        self.activity.note();
         if let Some(Ok(bytes)) = &chunk {
-            sending.left -= bytes.len() as u64;
-            sending.progress.advance(bytes.len());
+            self.left -= bytes.len() as u64;
+            self.progress.advance(bytes.len());
         }
         Poll::Ready(chunk.map(|chunk| chunk.map(Frame::data)))
     }
 
     /// hyper asks this just before it writes the request's head, even of an empty body.
     fn is_end_stream(&self) -> bool {
-        self.0.as_ref().inspect(|sending| sending.activity.note()).is_none_or(|sending| sending.left == 0)
+        self.activity.note();
+        self.left == 0
     }
 
     fn size_hint(&self) -> SizeHint {
-        SizeHint::with_exact(self.0.as_ref().map_or(0, |sending| sending.left))
+        SizeHint::with_exact(self.left)
     }
 }

@@ -1,128 +1,185 @@
-//! Connection pools. A pooled connection skips the resolver and the handshake, and with them the
-//! guard and the certificate check; so there is one pool for each set of rules.
+//! reqwest's clients, each of which is a pool of connections for one route.
 
+use std::cell::Cell;
 use std::sync::Arc;
 use std::time::Duration;
 
 use hashlink::LruCache;
-use hyper_util::client::legacy;
-use hyper_util::rt::{TokioExecutor, TokioTimer};
 use parking_lot::Mutex;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use tower::util::MapRequestLayer;
 
-use super::Request;
-use super::dial::{Dialler, Proxy};
-use super::payload::Outgoing;
-use super::resolver::system_lookup;
-use super::tls::{TlsConfigs, Trust};
-use crate::config::Settings;
-use crate::error::Result;
-use crate::guard::{self, AddressRule, Refusal};
+use super::resolver::GuardedResolver;
+use super::route::{Proxy, Route};
+use super::tls::TlsConfigs;
+use crate::error::{Because, Kind, Result};
 
-const MOST_POOLS: usize = 64;
-const IDLE_PER_HOST: usize = 256;
+const MOST_ROUTES: usize = 256;
+const IDLE_PER_POOL: usize = 256;
 const IDLE_FOR: Duration = Duration::from_secs(90);
 const MOST_RESPONSE_HEADERS: usize = 500;
+pub const PING_INTERVAL: Duration = Duration::from_secs(10);
 
-pub type Client = Arc<legacy::Client<Dialler, Outgoing>>;
+/// An HTTP/2 pool is one connection, on which servers allow 100 requests or more. Past this many a
+/// route gets another, so that one agent's open streams keep nobody waiting.
+const STREAMS_PER_CONNECTION: usize = 50;
+const STREAM_WINDOW: u32 = 2 << 20;
+/// Room for every stream's window, so that readers who stall hold up only themselves.
+const CONNECTION_WINDOW: u32 = (STREAMS_PER_CONNECTION as u32 + 1) * STREAM_WINDOW;
 
-/// Everything that decides whether a connection may be shared.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub struct Route {
-    rule: AddressRule,
-    pub proxy: Option<Proxy>,
-    /// `None` where nothing speaks TLS, so that plain HTTP never loads the roots.
-    trust: Option<Trust>,
-    /// A connection is driven by the runtime that dialled it.
-    runtime: tokio::runtime::Id,
-}
+/// A request's share in a pool, which it holds until its response has been read.
+#[derive(Clone)]
+pub struct Pool(Arc<reqwest::Client>);
 
-impl Route {
-    pub async fn plan(request: &Request, settings: &Settings) -> Result<Self> {
-        let url = &request.url;
-        let mut rule = settings.guard.admit(url, request.credentials.is_some())?;
-        let matcher = settings.proxies.as_ref().filter(|_| !guard::is_loopback(url));
-        let proxy = matcher.and_then(|matcher| matcher.intercept(&url.origin().ascii_serialization().parse().ok()?));
-        let proxy = proxy.map(Proxy::from);
-        if proxy.is_some() {
-            // The resolver will see only the proxy, which may itself be private.
-            let target_rule = std::mem::take(&mut rule);
-            if let Some(name) = url.domain().filter(|_| !target_rule.allows_everything()) {
-                let verdict =
-                    match tokio::time::timeout(request.timeout.duration(), system_lookup(name.to_owned())).await {
-                        Ok(Ok(addresses)) => addresses.into_iter().try_for_each(|address| target_rule.check(address)),
-                        _ if target_rule.needs_address() => Err(Refusal::NotListed),
-                        _ => Ok(()),
-                    };
-                verdict.map_err(|refusal| refusal.explain(url))?;
-            }
-        }
-        let uses_tls = url.scheme() == "https" || proxy.as_ref().is_some_and(Proxy::speaks_tls);
-        Ok(Self {
-            rule,
-            proxy,
-            trust: uses_tls.then(|| Trust::of(request, settings)),
-            runtime: tokio::runtime::Handle::current().id(),
-        })
+impl Pool {
+    pub fn client(&self) -> &reqwest::Client {
+        &self.0
+    }
+
+    /// `Pools` itself holds one share.
+    fn requests(&self) -> usize {
+        Arc::strong_count(&self.0) - 1
     }
 }
 
 #[derive(Default)]
 pub struct Pools {
     /// `None` while the daemon is idle.
-    open: Arc<Mutex<Option<Open>>>,
+    open: Arc<Mutex<Option<OpenPools>>>,
     tls: TlsConfigs,
 }
 
-struct Open {
-    clients: LruCache<Route, Client>,
+struct OpenPools {
+    by_route: LruCache<Route, Vec<Pool>>,
     was_used: bool,
 }
 
 impl Pools {
-    pub async fn client(&self, route: &Route) -> Result<Client> {
-        if let Some(client) = self.with_clients(|clients| clients.get(route).cloned()) {
-            return Ok(client);
+    pub async fn take(&self, route: &Route) -> Result<Pool> {
+        if let Some(pool) = self.with_open(|open| open.with_room(route)) {
+            return Ok(pool);
         }
-        let built = build(route, Box::pin(self.tls.get(route.trust.as_ref())).await?);
-        Ok(self.with_clients(|clients| {
-            // Another call may have built one meanwhile, and already have connections in it.
-            let client = clients.get(route).cloned().unwrap_or(built);
-            clients.insert(route.clone(), client.clone());
-            client
-        }))
+        let tls = Box::pin(self.tls.get(route.trust.as_ref())).await?;
+        self.with_open(|open| match open.with_room(route) {
+            // Another call has built one meanwhile.
+            Some(pool) => Ok(pool),
+            None => Ok(open.add(route, build(route, tls)?)),
+        })
     }
 
-    fn with_clients<T>(&self, use_them: impl FnOnce(&mut LruCache<Route, Client>) -> T) -> T {
+    /// Later requests dial afresh. Those that are under way go on.
+    pub fn retire(&self, route: &Route, pool: &Pool) {
+        if route.http1_only {
+            return;
+        }
+        self.with_open(|open| {
+            if let Some(pools) = open.by_route.get_mut(route) {
+                pools.retain(|other| !Arc::ptr_eq(&other.0, &pool.0));
+            }
+        });
+    }
+
+    fn with_open<T>(&self, work: impl FnOnce(&mut OpenPools) -> T) -> T {
         let mut open = self.open.lock();
         let open = open.get_or_insert_with(|| {
             tokio::spawn(close_when_idle(Arc::clone(&self.open)));
-            Open { clients: LruCache::new(MOST_POOLS), was_used: true }
+            OpenPools { by_route: LruCache::new(MOST_ROUTES), was_used: true }
         });
         open.was_used = true;
-        use_them(&mut open.clients)
+        work(open)
+    }
+}
+
+impl OpenPools {
+    fn with_room(&mut self, route: &Route) -> Option<Pool> {
+        let has_room = |pool: &&Pool| route.http1_only || pool.requests() < STREAMS_PER_CONNECTION;
+        self.by_route.get(route)?.iter().find(has_room).cloned()
+    }
+
+    fn add(&mut self, route: &Route, client: reqwest::Client) -> Pool {
+        let pool = Pool(Arc::new(client));
+        let mut pools = self.by_route.remove(route).unwrap_or_default();
+        pools.push(pool.clone());
+        self.by_route.insert(route.clone(), pools);
+        pool
     }
 }
 
 /// Each pool keeps a timer going for as long as it lives, and an idle daemon must not wake.
-async fn close_when_idle(open: Arc<Mutex<Option<Open>>>) {
+async fn close_when_idle(open: Arc<Mutex<Option<OpenPools>>>) {
     loop {
         tokio::time::sleep(IDLE_FOR).await;
-        if open.lock().take_if(|open| !std::mem::take(&mut open.was_used)).is_some() {
-            return;
+        let mut open = open.lock();
+        match &mut *open {
+            Some(pools) if pools.was_used => pools.was_used = false,
+            _ => return *open = None,
         }
     }
 }
 
-fn build(route: &Route, tls: rustls::ClientConfig) -> Client {
-    let client = legacy::Client::builder(TokioExecutor::new())
-        .timer(TokioTimer::new())
-        .pool_timer(TokioTimer::new())
-        .pool_max_idle_per_host(IDLE_PER_HOST)
+fn build(route: &Route, mut tls: rustls::ClientConfig) -> Result<reqwest::Client> {
+    tls.alpn_protocols = vec![b"http/1.1".to_vec()];
+    if !route.http1_only {
+        tls.alpn_protocols.insert(0, b"h2".to_vec());
+    }
+    let mut builder = reqwest::Client::builder()
+        .tls_backend_preconfigured(tls)
+        .dns_resolver(Arc::new(GuardedResolver::system(route.rule.clone())))
+        .connector_layer(MapRequestLayer::new(note_dial))
+        // `Fetch` does both, so that the guard and a profile's rate see every sending.
+        .redirect(reqwest::redirect::Policy::none())
+        .retry(reqwest::retry::never())
+        .no_proxy()
+        .pool_max_idle_per_host(IDLE_PER_POOL)
         .pool_idle_timeout(IDLE_FOR)
+        // See `fair_reads`.
+        .connection_verbose(route.trust.is_none())
+        .http1_title_case_headers()
         .http1_allow_obsolete_multiline_headers_in_responses(true)
         .http1_allow_spaces_after_header_name_in_responses(true)
+        .http1_ignore_invalid_headers_in_responses(true)
         .http1_max_headers(MOST_RESPONSE_HEADERS)
         .http2_max_header_list_size(256 << 10)
-        .build(Dialler::new(route.rule.clone(), route.proxy.clone(), tls));
-    Arc::new(client)
+        .http2_initial_stream_window_size(STREAM_WINDOW)
+        .http2_initial_connection_window_size(CONNECTION_WINDOW)
+        .http2_keep_alive_interval(PING_INTERVAL)
+        .http2_keep_alive_timeout(route.ping_patience);
+    #[cfg(target_os = "linux")]
+    {
+        // The kernel would give up on a server that merely stops reading, whatever the caller's limit.
+        builder = builder.tcp_user_timeout(None);
+    }
+    let unusable =
+        |error: reqwest::Error| Kind::Config.because(format!("cannot use the proxy: {}", error.without_url()));
+    if let Some(proxy) = &route.proxy {
+        builder = builder.proxy(through(proxy).map_err(unusable)?);
+    }
+    builder.build().map_err(unusable)
+}
+
+fn through(proxy: &Proxy) -> reqwest::Result<reqwest::Proxy> {
+    let mut configured = reqwest::Proxy::all(&proxy.url)?;
+    if let Some(header) = &proxy.http_auth {
+        configured = configured.custom_http_auth(header.clone());
+    }
+    if let Some((user, password)) = &proxy.socks_auth {
+        // reqwest puts these into a URL, and decodes them from there.
+        let encoded = |text| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        configured = configured.basic_auth(&encoded(user), &encoded(password));
+    }
+    Ok(configured)
+}
+
+tokio::task_local! {
+    static HAS_DIALLED: Cell<bool>;
+}
+
+fn note_dial<T>(destination: T) -> T {
+    let _ = HAS_DIALLED.try_with(|has_dialled| has_dialled.set(true));
+    destination
+}
+
+/// Runs a request, and says whether it dialled rather than reuse a pooled connection.
+pub async fn noting_dials<T>(request: impl Future<Output = T>) -> (T, bool) {
+    HAS_DIALLED.scope(Cell::new(false), async { (request.await, HAS_DIALLED.with(Cell::get)) }).await
 }

@@ -2,21 +2,26 @@
 //! would let nearly twice that through at first, which is what gets a client banned.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 
 use tokio::sync::Mutex;
 use tokio::time::Instant;
 
 use crate::config::Rate;
 
-pub struct Window {
-    pub rate: Rate,
+pub struct RateLimiter {
+    rate: Rate,
     /// When each entry of the last period was. The lock is fair, so it is also the queue.
     entries: Mutex<VecDeque<Instant>>,
 }
 
-impl Window {
-    pub fn new(rate: Rate) -> Self {
-        Self { rate, entries: Mutex::default() }
+impl RateLimiter {
+    /// The `earlier` one if its rate is the same, so that an edit to config.toml resets no limit.
+    pub fn reuse_or_new(earlier: Option<Arc<Self>>, rate: Rate) -> Arc<Self> {
+        match earlier {
+            Some(earlier) if earlier.rate == rate => earlier,
+            _ => Arc::new(Self { rate, entries: Mutex::default() }),
+        }
     }
 
     /// Waits for a place.

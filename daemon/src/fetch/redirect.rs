@@ -1,88 +1,46 @@
-//! Turning one hop into the next.
+//! Where a redirect leads, and with which method.
 
-use http::{HeaderMap, HeaderName, Method, StatusCode, header};
+use http::{Method, StatusCode, header};
 use percent_encoding::{CONTROLS, percent_encode};
+use url::Url;
 
-use super::{Fetch, Payload, Request, Response, check_url};
-use crate::error::{Kind, Result, excerpt};
+use super::{Request, Response, check_url};
+use crate::error::{Because, Kind, Result, excerpt};
 
-impl Fetch {
-    /// Makes the response's `Location` the current hop, if it is one to follow.
-    pub(super) fn follow(&mut self, response: &Response) -> Result<bool> {
-        let is_redirect = matches!(response.status.as_u16(), 301 | 302 | 303 | 307 | 308);
-        let (true, Some(most), Some(location)) =
-            (is_redirect, self.request.max_redirects, response.headers.get(header::LOCATION))
-        else {
-            return Ok(false);
-        };
-        if self.trail.redirects.len() >= most {
-            return Err(Kind::TooManyRedirects.because(format!(
-                "still redirected after {most} hops; raise `max_redirects`, or use a `session` if the site needs cookies"
-            )));
-        }
-        // Servers send raw bytes here, in any encoding; escaping them hands back the same bytes.
-        let location = percent_encode(location.as_bytes(), CONTROLS).to_string();
-        let Some(mut next) = self.request.url.join(&location).ok().filter(|url| check_url(url).is_ok()) else {
-            let scheme = excerpt(location.split(':').next().unwrap_or_default().split('/').next().unwrap_or_default());
-            return Err(Kind::Protocol.because(format!(
-                "the server redirected to something that is no http or https URL (`{scheme}:…`); \
-                 set `follow_redirects: false` to see it"
-            )));
-        };
-        let _ = (next.set_username(""), next.set_password(None));
-        if next.fragment().is_none() {
-            next.set_fragment(self.request.url.fragment());
-        }
-
-        let request = &mut self.request;
-        let becomes_get = match response.status {
-            StatusCode::SEE_OTHER => request.method != Method::HEAD,
-            StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => request.method == Method::POST,
-            _ => false,
-        };
-        if becomes_get {
-            request.become_get();
-        }
-        request.move_to(next.clone());
-        self.trail.redirects.push(next);
-        (self.rested, self.is_first_hop) = (false, false);
-        Ok(true)
+/// The next hop's URL, if the response is a redirect to follow. `followed` counts those before it.
+pub fn target(request: &Request, response: &Response, followed: usize) -> Result<Option<Url>> {
+    if !matches!(response.status.as_u16(), 301 | 302 | 303 | 307 | 308) {
+        return Ok(None);
     }
-
-    /// Makes a listing's next page the current hop: a GET, with redirects of its own.
-    pub fn turn_to(&mut self, url: url::Url) {
-        self.request.become_get();
-        self.request.move_to(url);
-        self.trail.redirects.clear();
-        (self.rested, self.is_first_hop) = (false, false);
+    let (Some(most), Some(location)) = (request.max_redirects, response.headers.get(header::LOCATION)) else {
+        return Ok(None);
+    };
+    if followed >= most {
+        return Err(Kind::TooManyRedirects.because(format!(
+            "still redirected after {most} hops; raise `max_redirects`, or use a `session` if the site needs cookies"
+        )));
     }
+    // Servers send raw bytes here, in any encoding; escaping them hands back the same bytes.
+    let location = percent_encode(location.as_bytes(), CONTROLS).to_string();
+    let Some(mut next) = request.url.join(&location).ok().filter(|url| check_url(url).is_ok()) else {
+        let scheme = excerpt(location.split([':', '/']).next().unwrap_or_default());
+        return Err(Kind::Protocol.because(format!(
+            "the server redirected to something that is no http or https URL (`{scheme}:…`); \
+             set `follow_redirects: false` to see it"
+        )));
+    };
+    let _ = next.set_username("");
+    let _ = next.set_password(None);
+    if next.fragment().is_none() {
+        next.set_fragment(request.url.fragment());
+    }
+    Ok(Some(next))
 }
 
-impl Request {
-    fn become_get(&mut self) {
-        (self.method, self.payload) = (Method::GET, Payload::default());
-        keep_headers(&mut self.headers, |name| !name.as_str().starts_with("content-"));
-    }
-
-    /// Points the request at `url`, leaving behind what was meant only for where it was. What is
-    /// dropped stays dropped, even if a later hop leads back.
-    fn move_to(&mut self, url: url::Url) {
-        if url.origin() != self.url.origin() {
-            let has_body = !self.payload.0.is_empty();
-            keep_headers(&mut self.headers, |name| match name.as_str() {
-                "user-agent" | "range" => true,
-                "content-type" => has_body,
-                name => name.starts_with("accept"),
-            });
-        }
-        self.credentials.take_if(|credentials| !credentials.reach.covers(&url));
-        self.url = url;
-    }
-}
-
-fn keep_headers(headers: &mut HeaderMap, keep: impl Fn(&HeaderName) -> bool) {
-    let dropped: Vec<_> = headers.keys().filter(|name| !keep(name)).cloned().collect();
-    for name in dropped {
-        headers.remove(name);
+pub fn becomes_get(status: StatusCode, method: &Method) -> bool {
+    match status {
+        StatusCode::SEE_OTHER => method != Method::HEAD,
+        StatusCode::MOVED_PERMANENTLY | StatusCode::FOUND => method == Method::POST,
+        _ => false,
     }
 }

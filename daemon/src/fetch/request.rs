@@ -1,12 +1,13 @@
 //! What `fetch` is asked to send.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
-use super::{Credentials, Payload, Retry, is_secret_name};
-use crate::error::{Result, invalid};
+use super::{Payload, Reach, Retry, is_secret_name};
+use crate::error::{Because, Error, Kind, Result, invalid};
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
 /// The `http` crate's limit on a request's target.
@@ -21,12 +22,14 @@ pub struct Request {
     pub payload: Payload,
     /// An id or a name.
     pub session: Option<String>,
-    pub credentials: Option<Credentials>,
+    /// The profile that it is sent under, for as long as its URL stays within that profile.
+    pub reach: Option<Arc<Reach>>,
     pub timeout: Timeout,
     /// With `None`, a redirect is the result.
     pub max_redirects: Option<usize>,
     pub retry: Option<Retry>,
     pub skip_verification: bool,
+    pub http1_only: bool,
     /// Whether to ask for a compressed body and decode it, or to pass the bytes on as they come.
     pub decode: bool,
     /// Asks for the body from this byte on, if it still has this validator.
@@ -34,19 +37,32 @@ pub struct Request {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub enum Timeout {
+pub struct Timeout {
+    pub kind: TimeoutKind,
+    pub limit: Duration,
+    /// What this caller would raise to get more time.
+    pub setting: &'static str,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TimeoutKind {
     /// For a hop, body included.
-    Whole(Duration),
+    Whole,
     /// For the longest time without a byte moving.
-    Stall(Duration),
+    Stall,
     /// For the response's head; its body may then be silent for ever.
-    Head(Duration),
+    Head,
 }
 
 impl Timeout {
-    pub fn duration(self) -> Duration {
-        let (Self::Whole(duration) | Self::Stall(duration) | Self::Head(duration)) = self;
-        duration
+    pub fn whole(limit: Duration) -> Self {
+        Self { kind: TimeoutKind::Whole, limit, setting: "`timeout`" }
+    }
+
+    pub(super) fn error(self) -> Error {
+        let what = if self.kind == TimeoutKind::Whole { "no whole answer came within" } else { "nothing moved for" };
+        let limit = self.limit.as_millis();
+        Kind::Timeout.because(format!("{what} {limit} ms; raise {} if the server is just slow", self.setting))
     }
 }
 
@@ -58,11 +74,12 @@ impl Request {
             headers: HeaderMap::new(),
             payload: Payload::default(),
             session: None,
-            credentials: None,
+            reach: None,
             timeout,
             max_redirects: None,
             retry: None,
             skip_verification: false,
+            http1_only: false,
             decode: true,
             resume: None,
         }
@@ -79,6 +96,34 @@ impl Request {
             .iter()
             .filter(|(name, _)| *name != IDEMPOTENCY_KEY && is_secret_name(name.as_str()))
             .map(|(_, value)| value)
+    }
+
+    pub(super) fn become_get(&mut self) {
+        self.method = Method::GET;
+        self.payload = Payload::default();
+        self.keep_headers(|name| !name.starts_with("content-"));
+    }
+
+    /// Points the request at `url`, leaving behind what was meant only for where it was. What is
+    /// dropped stays dropped, even if a later hop leads back.
+    pub(super) fn move_to(&mut self, url: Url) {
+        if url.origin() != self.url.origin() {
+            let has_body = !self.payload.segments().is_empty();
+            self.keep_headers(|name| match name {
+                "user-agent" | "range" => true,
+                "content-type" => has_body,
+                _ => name.starts_with("accept"),
+            });
+        }
+        self.reach.take_if(|reach| !reach.covers(&url));
+        self.url = url;
+    }
+
+    fn keep_headers(&mut self, keep: impl Fn(&str) -> bool) {
+        let dropped: Vec<_> = self.headers.keys().filter(|name| !keep(name.as_str())).cloned().collect();
+        for name in dropped {
+            self.headers.remove(name);
+        }
     }
 }
 

@@ -3,11 +3,9 @@
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
-use std::task::{Context, Poll};
 
 use futures_util::future::BoxFuture;
-use hyper_util::client::legacy::connect::dns::Name;
-use tower::{BoxError, Service};
+use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 
 use crate::guard::{self, AddressRule};
 
@@ -18,7 +16,7 @@ pub struct Unresolved {
     cause: String,
 }
 
-#[derive(Clone)]
+/// reqwest skips it for an address in the URL, which the guard has judged already.
 pub struct GuardedResolver {
     rule: AddressRule,
     lookup: fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>,
@@ -30,17 +28,10 @@ impl GuardedResolver {
     }
 }
 
-impl Service<Name> for GuardedResolver {
-    type Response = std::vec::IntoIter<SocketAddr>;
-    type Error = BoxError;
-    type Future = BoxFuture<'static, Result<Self::Response, BoxError>>;
-
-    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), BoxError>> {
-        Poll::Ready(Ok(()))
-    }
-
-    fn call(&mut self, name: Name) -> Self::Future {
-        let (rule, name) = (self.rule.clone(), name.as_str().to_owned());
+impl Resolve for GuardedResolver {
+    fn resolve(&self, name: Name) -> Resolving {
+        let rule = self.rule.clone();
+        let name = name.as_str().to_owned();
         let found = (self.lookup)(name.clone());
         Box::pin(async move {
             let mut addresses = found.await.map_err(|error| Unresolved { name, cause: error.to_string() })?;
@@ -48,7 +39,7 @@ impl Service<Name> for GuardedResolver {
             addresses.retain(|address| rule.check(*address).is_ok());
             match refusal {
                 Some(refusal) if addresses.is_empty() => Err(refusal.into()),
-                _ => Ok(Vec::from_iter(addresses.into_iter().map(|address| SocketAddr::new(address, 0))).into_iter()),
+                _ => Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs),
             }
         })
     }
@@ -84,7 +75,7 @@ mod tests {
         let rule = Guard::default().admit(&"http://rebinding.example/".parse().unwrap(), false).unwrap();
         let resolver = GuardedResolver { rule, lookup: rebinding };
         let dialled = async || {
-            let addresses = resolver.clone().call("rebinding.example".parse().unwrap()).await;
+            let addresses = resolver.resolve("rebinding.example".parse().unwrap()).await;
             addresses.map(|addresses| addresses.map(|address| address.ip().to_string()).collect::<Vec<_>>())
         };
         assert_eq!(dialled().await.unwrap(), ["93.184.216.34"]);

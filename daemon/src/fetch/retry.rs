@@ -1,16 +1,15 @@
-//! When to try again, and how long to wait first.
+//! Whether to send a hop again, and how long to wait first. Nothing here has an effect.
 
 use std::time::{Duration, SystemTime};
 
-use http::{HeaderValue, header};
+use http::{StatusCode, header};
 
-use super::failure::Failure;
-use super::{Fetch, Response};
-use crate::error::{Error, Kind, Result};
-use crate::{clock, ids, json};
+use super::{Request, Response};
 
-const LONGEST_PAUSE: Duration = Duration::from_secs(7 * 24 * 3600);
+/// A pool may hold several closed connections, and a busy server may close one after another.
+const MOST_RESENDS: u32 = 8;
 
+/// The caller's `retry`.
 #[derive(Clone, Debug)]
 pub struct Retry {
     /// Further attempts after the first.
@@ -20,121 +19,131 @@ pub struct Retry {
     pub max_backoff: Duration,
 }
 
-impl Retry {
-    /// After a 502 or 504 a write may well have happened, so only the caller can ask to repeat it.
-    fn covers(&self, status: u16, is_idempotent: bool) -> bool {
-        match &self.on_status {
-            Some(listed) => listed.contains(&status),
-            None => status == 503 || (is_idempotent && matches!(status, 502 | 504)),
-        }
-    }
-
-    fn backoff_after(&self, retries: u32) -> Duration {
-        self.backoff.saturating_mul(2u32.saturating_pow(retries)).min(self.max_backoff)
+impl Default for Retry {
+    fn default() -> Self {
+        Self { max: 3, on_status: None, backoff: Duration::from_millis(500), max_backoff: Duration::from_secs(10) }
     }
 }
 
-impl Fetch {
-    /// For a body that broke off: waits and returns `Ok` if the hop may be sent again.
-    pub async fn recover(&mut self, error: Error) -> Result<()> {
-        if !self.request.is_idempotent() {
-            return Err(error.and("The server had already answered, so the request took effect"));
-        }
-        self.recover_from(Failure { error, maybe_sent: true }).await
-    }
+/// What kept an attempt from ending its request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Setback {
+    /// No byte of it left this machine.
+    NotSent,
+    /// The server says that it did nothing with it, or a pooled connection closed before taking it.
+    Unread,
+    /// As `Unread`, and the server asks for HTTP/1.1.
+    NeedsHttp1,
+    /// A pooled connection closed as it was used, so it most likely went unread.
+    StaleConnection,
+    Unanswered,
+    Status {
+        status: StatusCode,
+        retry_after: Option<Duration>,
+    },
+    BodyBrokeOff,
+    /// Asked for the rest of a body, the server sent something else.
+    CannotResume,
+}
 
-    pub(super) async fn recover_from(&mut self, Failure { error, maybe_sent }: Failure) -> Result<()> {
-        let is_passing = error.kind.is_passing();
-        if is_passing && maybe_sent && !self.request.is_idempotent() {
-            let method = &self.request.method;
-            return Err(Kind::OutcomeUnknown
-                .because(&error)
-                .with("cause", json::value(&error.kind))
-                .and(format!("The {method} was sent, so it may have taken effect: check before you send it again")));
-        }
-        match self.retry_left().filter(|_| is_passing) {
-            Some(retry) => self.back_off(retry.backoff_after(self.trail.retries)).await,
-            None if self.trail.retries > 0 => Err(error.with("attempts", self.trail.retries + 1)),
-            None => Err(error),
-        }
-    }
+/// How often a request has been sent again so far.
+#[derive(Clone, Copy, Default)]
+pub struct Tally {
+    /// After a wait, under the caller's `retry`.
+    pub retries: u32,
+    /// At once, since the last wait or hop.
+    pub resends: u32,
+}
 
-    /// How long to wait before repeating the hop; `None` if this response stands.
-    pub(super) async fn wait_after(&mut self, response: &Response) -> Result<Option<Duration>> {
-        let (status, is_idempotent) = (response.status.as_u16(), self.request.is_idempotent());
-        let is_covered = self.request.retry.as_ref().is_some_and(|retry| retry.covers(status, is_idempotent));
-        let asked = (is_covered || matches!(status, 429 | 503)).then(|| retry_after(response)).flatten();
-        if let Some(asked) = asked {
-            let (key, until) = (self.pause_key(), clock::after(asked.min(LONGEST_PAUSE)));
-            self.actors().scheduler.pause(key, until).await?;
-        }
-        // The server is serving again, before the time that it named.
-        if let Some(seen) = self.pause_seen.take().filter(|_| response.status.is_success()) {
-            let key = self.pause_key();
-            self.actors().scheduler.lift_pause(key, seen).await?;
-        }
-        let retry =
-            self.retry_left().filter(|retry| is_covered && asked.is_none_or(|asked| asked <= retry.max_backoff));
-        let wait = retry.map(|retry| retry.backoff_after(self.trail.retries).max(asked.unwrap_or_default()));
-        self.trail.retry_after = asked.filter(|_| wait.is_none());
-        Ok(wait)
-    }
+#[derive(Debug, PartialEq, Eq)]
+pub enum Decision {
+    ResendNow,
+    RetryAfter(Duration),
+    /// The response or the error stands.
+    Stop,
+    /// A write may or may not have happened.
+    OutcomeUnknown,
+    /// A write happened, though its answer is lost.
+    TookEffect,
+}
 
-    pub(super) async fn back_off(&mut self, wait: Duration) -> Result<()> {
-        self.trail.retries += 1;
-        let wait = wait.max(self.shared_pause().await?);
-        self.context.progress.say(format!("attempt {} failed; waiting {} ms", self.trail.retries, wait.as_millis()));
-        match &self.context.journal {
-            Some(journal) => journal.wait(clock::after(wait), self.trail.retries, self.is_first_hop).await,
-            None => {
-                tokio::time::sleep(wait).await;
-                Ok(())
-            }
-        }
+pub fn decide(request: &Request, setback: Setback, tally: Tally) -> Decision {
+    let is_repeatable = request.is_idempotent();
+    let most_resends = match setback {
+        Setback::Unread | Setback::NeedsHttp1 | Setback::CannotResume => MOST_RESENDS,
+        Setback::StaleConnection if request.method.is_safe() => MOST_RESENDS,
+        Setback::StaleConnection if is_repeatable => 1,
+        Setback::StaleConnection | Setback::Unanswered if !is_repeatable => return Decision::OutcomeUnknown,
+        Setback::BodyBrokeOff if !is_repeatable => return Decision::TookEffect,
+        _ => 0,
+    };
+    if tally.resends < most_resends {
+        return Decision::ResendNow;
     }
-
-    /// Before a hop's first attempt, waits out what the server told another agent. Says whether it waited.
-    pub(super) async fn honour_shared_pause(&mut self) -> Result<bool> {
-        if std::mem::replace(&mut self.rested, true) {
-            return Ok(false);
-        }
-        let pause = self.shared_pause().await?;
-        if !pause.is_zero() {
-            self.context.progress.say(format!("the server asked for a pause; waiting {} ms", pause.as_millis()));
-            tokio::time::sleep(pause).await;
-        }
-        Ok(!pause.is_zero())
-    }
-
-    async fn shared_pause(&mut self) -> Result<Duration> {
-        let Some(retry) = &self.request.retry else { return Ok(Duration::ZERO) };
-        let key = self.pause_key();
-        let until = self.actors().scheduler.paused_until(key).await?;
-        self.pause_seen = Some(until).filter(|until| *until > clock::now());
-        Ok(clock::until(until).min(retry.max_backoff))
-    }
-
-    /// Servers limit each account apart, so a pause is for one origin and one identity.
-    fn pause_key(&self) -> String {
-        let request = &self.request;
-        let origin = request.url.origin().ascii_serialization();
-        let profile = request.credentials.as_ref().map_or("", |credentials| &credentials.reach.profile);
-        let mut secrets: Vec<_> = request.secret_headers().map(HeaderValue::as_bytes).collect();
-        secrets.sort_unstable();
-        ids::fingerprint(
-            [&origin, profile, request.session.as_deref().unwrap_or("")].map(str::as_bytes).into_iter().chain(secrets),
-        )
-    }
-
-    fn retry_left(&self) -> Option<&Retry> {
-        self.request.retry.as_ref().filter(|retry| self.trail.retries < retry.max)
+    let Some(retry) = request.retry.as_ref().filter(|retry| tally.retries < retry.max) else { return Decision::Stop };
+    let backoff = retry.backoff.saturating_mul(2u32.saturating_pow(tally.retries)).min(retry.max_backoff);
+    match setback {
+        Setback::Status { status, .. } if !is_retried_on(request, status) => Decision::Stop,
+        Setback::Status { retry_after: Some(asked), .. } if asked > retry.max_backoff => Decision::Stop,
+        Setback::Status { retry_after: Some(asked), .. } => Decision::RetryAfter(backoff.max(asked)),
+        _ => Decision::RetryAfter(backoff),
     }
 }
 
-fn retry_after(response: &Response) -> Option<Duration> {
+/// After a 502 or 504 a write may well have happened, so only the caller can ask to repeat it.
+fn is_retried_on(request: &Request, status: StatusCode) -> bool {
+    let status = status.as_u16();
+    match &request.retry {
+        None => false,
+        Some(Retry { on_status: Some(listed), .. }) => listed.contains(&status),
+        Some(_) => status == 503 || (request.is_idempotent() && matches!(status, 502 | 504)),
+    }
+}
+
+/// The response's `Retry-After`, on a status where that asks for a pause.
+pub fn wait_asked_for(request: &Request, response: &Response) -> Option<Duration> {
+    if !matches!(response.status.as_u16(), 429 | 503) && !is_retried_on(request, response.status) {
+        return None;
+    }
     let text = response.header(header::RETRY_AFTER)?.trim();
-    match text.parse() {
-        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
-        Err(_) => Some(httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).unwrap_or_default()),
+    if let Ok(seconds) = text.parse() {
+        return Duration::try_from_secs_f64(seconds).ok();
+    }
+    let moment = httpdate::parse_http_date(text).ok()?;
+    Some(moment.duration_since(SystemTime::now()).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use http::Method;
+
+    use super::Decision::{OutcomeUnknown, ResendNow, RetryAfter, Stop, TookEffect};
+    use super::*;
+    use crate::fetch::Timeout;
+
+    #[test]
+    fn a_write_is_repeated_only_if_it_is_known_to_be_unread() {
+        let wait = || RetryAfter(Duration::from_millis(500));
+        let status = |code: u16| Setback::Status { status: code.try_into().unwrap(), retry_after: None };
+        let cases = [
+            (Setback::NotSent, [Stop, wait(), Stop, wait()]),
+            (Setback::Unread, [ResendNow, ResendNow, ResendNow, ResendNow]),
+            (Setback::StaleConnection, [ResendNow, ResendNow, OutcomeUnknown, OutcomeUnknown]),
+            (Setback::Unanswered, [Stop, wait(), OutcomeUnknown, OutcomeUnknown]),
+            (Setback::BodyBrokeOff, [Stop, wait(), TookEffect, TookEffect]),
+            (status(503), [Stop, wait(), Stop, wait()]),
+            (status(504), [Stop, wait(), Stop, Stop]),
+        ];
+        for (setback, expected) in cases {
+            let decided = [(Method::GET, false), (Method::GET, true), (Method::POST, false), (Method::POST, true)].map(
+                |(method, retries)| {
+                    let url = "http://a.example/".parse().unwrap();
+                    let mut request = Request::new(method, url, Timeout::whole(Duration::ZERO));
+                    request.retry = retries.then(Retry::default);
+                    decide(&request, setback, Tally::default())
+                },
+            );
+            assert_eq!(decided, expected, "{setback:?}");
+        }
     }
 }

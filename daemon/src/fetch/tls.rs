@@ -15,7 +15,7 @@ use tokio::sync::Mutex;
 
 use super::Request;
 use crate::config::{Settings, Stamp, read_text};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Because, Error, Kind, Result};
 use crate::offload;
 
 const MOST_CONFIGS: usize = 32;
@@ -41,7 +41,7 @@ pub struct Trust {
 
 impl Trust {
     pub fn of(request: &Request, settings: &Settings) -> Self {
-        let files = request.credentials.as_ref().map(|credentials| credentials.reach.tls.clone()).unwrap_or_default();
+        let files = request.reach.as_ref().map(|reach| reach.tls.clone()).unwrap_or_default();
         let paths = settings.cert_file.iter().chain(&files.ca).chain(files.identity.iter().flatten());
         Self {
             stamps: paths.map(|path| Stamp::of(path)).collect(),
@@ -86,7 +86,8 @@ impl Default for TlsConfigs {
 impl TlsConfigs {
     /// With no `trust`, a configuration that trusts nobody.
     pub async fn get(&self, trust: Option<&Trust>) -> Result<ClientConfig> {
-        let (mut configs, trust) = (self.0.lock().await, trust.cloned());
+        let trust = trust.cloned();
+        let mut configs = self.0.lock().await;
         if let Some(config) = configs.get(&trust) {
             return Ok(config.clone());
         }
@@ -104,16 +105,10 @@ fn build(trust: Option<&Trust>) -> Result<ClientConfig> {
         return Ok(builder.with_root_certificates(RootCertStore::empty()).with_no_client_auth());
     };
     let builder = builder.dangerous().with_custom_certificate_verifier(trust.verifier(provider)?);
-    let mut config = match &trust.files.identity {
-        None => builder.with_no_client_auth(),
-        Some([certificate, key_file]) => {
-            let key = PrivateKeyDer::from_pem_slice(pem(key_file)?.as_bytes());
-            let key = key.map_err(|_| unusable(key_file, "it holds no unencrypted PEM private key"))?;
-            builder.with_client_auth_cert(certificates(certificate)?, key).map_err(|error| unusable(key_file, error))?
-        }
-    };
-    config.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    Ok(config)
+    let Some([certificate, key_file]) = &trust.files.identity else { return Ok(builder.with_no_client_auth()) };
+    let key = PrivateKeyDer::from_pem_slice(pem(key_file)?.as_bytes());
+    let key = key.map_err(|_| unusable(key_file, "it holds no unencrypted PEM private key"))?;
+    builder.with_client_auth_cert(certificates(certificate)?, key).map_err(|error| unusable(key_file, error))
 }
 
 fn pem(path: &Path) -> Result<String> {

@@ -11,7 +11,7 @@ pub use hosts::HostList;
 use ipnet::IpNet;
 use url::{Host, Url};
 
-use crate::error::{Error, Kind, Result};
+use crate::error::{Because, Error, Kind, Result};
 
 /// One client's rules.
 #[derive(Clone, Debug, Default)]

@@ -6,6 +6,7 @@ use bytes::{Bytes, BytesMut};
 use futures_util::stream::{self, BoxStream, StreamExt};
 use http_mcp_proto::{ToDaemon, frame};
 use interprocess::local_socket::tokio::Stream;
+use parking_lot::Mutex;
 use rmcp::model::{
     CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta,
     JsonRpcMessage, JsonRpcVersion2_0, RequestId,
@@ -15,7 +16,7 @@ use tokio::io::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
-use crate::call::Text;
+use crate::reply::Reply;
 use crate::{json, offload};
 
 /// A request holds its places until its reply is written, so a host that stops reading holds
@@ -28,61 +29,84 @@ const MOST_RUNNING: usize = 256;
 pub type Frames = FramedRead<ReadHalf<Stream>, LengthDelimitedCodec>;
 
 /// A request that is owed a reply.
-pub struct Open {
+pub struct OpenRequest {
     /// As the shim spells it.
     pub id: String,
-    pub text: OnceLock<Text>,
-    running: Arc<Semaphore>,
+    /// A tool's result, on its way from the handler to the outbox.
+    reply: Mutex<Option<Reply>>,
+    turns: Arc<Semaphore>,
     turn: OnceLock<OwnedSemaphorePermit>,
     _places: OwnedSemaphorePermit,
 }
 
-impl Open {
+impl OpenRequest {
     /// Waits for the right to run, which lasts until the reply is written.
-    pub async fn take_turn(&self) {
-        let _ = Arc::clone(&self.running).acquire_owned().await.map(|permit| self.turn.set(permit));
+    pub async fn wait_for_turn(&self) {
+        if let Ok(turn) = Arc::clone(&self.turns).acquire_owned().await {
+            let _ = self.turn.set(turn);
+        }
     }
 
-    /// A result's text passes rmcp by, and the shim escapes it on its own agent's time. Returns its empty stand-in.
-    pub fn keep_text(&self, text: Text) -> String {
-        let _ = self.text.set(text);
-        String::new()
+    pub fn set_reply(&self, reply: Reply) {
+        *self.reply.lock() = Some(reply);
+    }
+
+    pub fn take_reply(&self) -> Option<Reply> {
+        self.reply.lock().take()
     }
 }
 
-/// A line, with its place if it is a request.
-pub type Incoming = (Option<Arc<Open>>, serde_json::Result<ClientJsonRpcMessage>);
+/// One line from the host.
+pub struct Incoming {
+    /// `None` for a notification, or for a response to a request of ours.
+    pub request: Option<Arc<OpenRequest>>,
+    pub message: serde_json::Result<ClientJsonRpcMessage>,
+}
+
+struct Inbox {
+    frames: BoxStream<'static, std::io::Result<BytesMut>>,
+    places: Arc<Semaphore>,
+    turns: Arc<Semaphore>,
+}
 
 /// The shim's lines. They end when it leaves or, once it has said goodbye, when all are answered.
 pub fn read(first: BytesMut, frames: Frames) -> BoxStream<'static, Incoming> {
-    let limits = [PLACES as usize, MOST_RUNNING].map(|count| Arc::new(Semaphore::new(count)));
-    let next = async |(mut frames, [places, running]): (
-        BoxStream<'static, std::io::Result<BytesMut>>,
-        [Arc<Semaphore>; 2],
-    )| {
-        let frame: Bytes = frames.next().await?.ok()?.freeze();
+    let inbox = Inbox {
+        frames: stream::iter([Ok(first)]).chain(frames).boxed(),
+        places: Arc::new(Semaphore::new(PLACES as usize)),
+        turns: Arc::new(Semaphore::new(MOST_RUNNING)),
+    };
+    // As a stream, a line that is half read is not lost when rmcp turns to something else.
+    stream::unfold(inbox, async |mut inbox| Some((inbox.next().await?, inbox))).fuse().boxed()
+}
+
+impl Inbox {
+    async fn next(&mut self) -> Option<Incoming> {
+        let frame: Bytes = self.frames.next().await?.ok()?.freeze();
         let (id, line) = match frame::decode(&frame).ok()? {
-            ToDaemon::Line { id, line } => (id.map(str::to_owned), frame.slice_ref(line)),
+            ToDaemon::Line { id, line } => (id, frame.slice_ref(line)),
             ToDaemon::Hello(_) | ToDaemon::Command(_) => return None,
             ToDaemon::Goodbye => {
                 tokio::select! {
-                    _ = places.acquire_many(PLACES) => return None,
-                    _ = frames.next() => return None,
+                    _all_answered = self.places.acquire_many(PLACES) => return None,
+                    _hung_up = self.frames.next() => return None,
                 }
             }
         };
-        let open = match id {
-            Some(id) => {
-                let _places =
-                    Arc::clone(&places).acquire_many_owned(1 + (line.len() / BYTES_PER_PLACE) as u32).await.ok()?;
-                let running = Arc::clone(&running);
-                Some(Arc::new(Open { id, text: OnceLock::new(), running, turn: OnceLock::new(), _places }))
-            }
-            None => None,
-        };
-        Some(((open, offload::sized(line.len(), move || parse(&line)).await), (frames, [places, running])))
-    };
-    stream::unfold((stream::iter([Ok(first)]).chain(frames).boxed(), limits), next).fuse().boxed()
+        let mut request = None;
+        if let Some(id) = id {
+            let places = 1 + (line.len() / BYTES_PER_PLACE) as u32;
+            request = Some(Arc::new(OpenRequest {
+                id: id.to_owned(),
+                reply: Mutex::default(),
+                turns: Arc::clone(&self.turns),
+                turn: OnceLock::new(),
+                _places: Arc::clone(&self.places).acquire_many_owned(places).await.ok()?,
+            }));
+        }
+        let message = offload::sized(line.len(), move || parse(&line)).await;
+        Some(Incoming { request, message })
+    }
 }
 
 /// rmcp finds a message's type by trying each in turn, which costs more than a small request does.

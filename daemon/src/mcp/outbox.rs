@@ -3,16 +3,17 @@
 use std::io;
 use std::sync::Arc;
 
-use http_mcp_proto::{FromDaemon, escape, frame};
+use http_mcp_proto::{FromDaemon, frame};
 use interprocess::local_socket::tokio::Stream;
 use rmcp::ErrorData;
 use rmcp::model::{ContentBlock, JsonRpcMessage, ServerJsonRpcMessage, ServerResult};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::io::{AsyncWriteExt, WriteHalf};
 use tokio::sync::mpsc;
-use tokio_util::sync::CancellationToken;
 
-use super::inbox::Open;
+use super::inbox::OpenRequest;
+use crate::reply::Reply;
 use crate::{json, offload};
 
 const BATCH_BYTES: usize = 64 << 10;
@@ -20,31 +21,46 @@ const BATCH_BYTES: usize = 64 << 10;
 pub type SendHalf = WriteHalf<Stream>;
 
 pub enum Outgoing {
-    Reply(Arc<Open>, Box<ServerJsonRpcMessage>),
+    Response(Arc<OpenRequest>, Box<ServerJsonRpcMessage>),
     /// For a line that rmcp cannot read, whose id it may not be able to write either.
-    Refusal(Arc<Open>, ErrorData),
+    Refusal(Arc<OpenRequest>, ErrorData),
+    /// About the request with this id.
     Notice {
         id: String,
+        line: String,
+    },
+    /// A request or a notification of our own.
+    Unprompted {
         line: String,
     },
     Retiring,
 }
 
+pub fn line_of(message: &impl Serialize) -> String {
+    json::text(message) + "\n"
+}
+
 /// Writes whatever is waiting in one go.
-pub async fn write(mut queue: mpsc::Receiver<Outgoing>, socket: SendHalf, gone: CancellationToken) -> io::Result<()> {
-    let _gone = gone.drop_guard();
-    let mut batch = Batch { socket, frames: Vec::new(), settled: Vec::new() };
+pub async fn write(mut queue: mpsc::Receiver<Outgoing>, socket: SendHalf) -> io::Result<()> {
+    let mut batch = Batch { socket, frames: Vec::new(), answered: Vec::new() };
     while let Some(outgoing) = queue.recv().await {
         match outgoing {
-            Outgoing::Reply(open, message) => {
-                let line = offload::sized(image_size(&message), move || json::text(&message) + "\n").await;
-                batch.reply(open, &line).await?;
+            Outgoing::Response(request, message) => {
+                match (request.take_reply(), *message) {
+                    (Some(reply), JsonRpcMessage::Response(response)) => {
+                        batch.add_tool_result(&request.id, &response.result, reply).await?;
+                    }
+                    (_, message) => batch.add_reply(&request.id, &message).await?,
+                }
+                batch.answered.push(request);
             }
-            Outgoing::Refusal(open, error) => {
-                let id: Value = serde_json::from_str(&open.id).unwrap_or_default();
-                batch.reply(open, &(json!({ "jsonrpc": "2.0", "id": id, "error": error }).to_string() + "\n")).await?;
+            Outgoing::Refusal(request, error) => {
+                let id: Value = serde_json::from_str(&request.id).unwrap_or_default();
+                batch.add_reply(&request.id, &json!({ "jsonrpc": "2.0", "id": id, "error": error })).await?;
+                batch.answered.push(request);
             }
             Outgoing::Notice { id, line } => batch.add(FromDaemon::Notice { id: &id, line: line.as_bytes() }).await?,
+            Outgoing::Unprompted { line } => batch.add(FromDaemon::Unprompted { line: line.as_bytes() }).await?,
             Outgoing::Retiring => batch.add(FromDaemon::Retiring).await?,
         }
         if queue.is_empty() {
@@ -58,23 +74,36 @@ struct Batch {
     socket: SendHalf,
     frames: Vec<u8>,
     /// They hold their places until they are written.
-    settled: Vec<Arc<Open>>,
+    answered: Vec<Arc<OpenRequest>>,
 }
 
 impl Batch {
-    async fn reply(&mut self, open: Arc<Open>, line: &str) -> io::Result<()> {
-        let id = &open.id;
-        match open.text.get().and_then(|text| Some((text, escape::split_at_empty(line, "text")?))) {
-            None => self.add(FromDaemon::Reply { id, line: line.as_bytes() }).await?,
-            Some((text, around_text)) => {
-                for chunk in text.body.as_bytes().chunks(BATCH_BYTES) {
-                    self.add(FromDaemon::Chunk(chunk)).await?;
-                }
-                self.add(FromDaemon::ToolResult { id, around_text, around_body: text.around_body() }).await?;
-            }
+    async fn add_reply(&mut self, id: &str, message: &(impl Serialize + Sync)) -> io::Result<()> {
+        self.add(FromDaemon::Reply { id, line: line_of(message).as_bytes() }).await
+    }
+
+    /// Sends the body as it is, and then all that the shim must put around it. `result` has no content.
+    async fn add_tool_result(&mut self, id: &str, result: &ServerResult, mut reply: Reply) -> io::Result<()> {
+        let mut others = json::value(result);
+        if let Some(fields) = others.as_object_mut() {
+            fields.shift_remove("content");
         }
-        self.settled.push(open);
-        Ok(())
+        let open_result = json::reopened(json::text(&others));
+        let before_text =
+            format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{open_result}"content":[{{"type":"text","text":""#);
+        let after_text = match reply.take_image() {
+            None => "\"}]}}\n".to_owned(),
+            Some(image) => {
+                let size = image.base64.len();
+                let block = ContentBlock::image(image.base64, image.media_type);
+                offload::sized(size, move || format!("\"}},{}]}}}}\n", json::text(&block))).await
+            }
+        };
+        for chunk in reply.body().chunks(BATCH_BYTES) {
+            self.add(FromDaemon::Chunk(chunk)).await?;
+        }
+        let around_text = [before_text.as_bytes(), after_text.as_bytes()];
+        self.add(FromDaemon::ToolResult { id, around_text, around_body: reply.around_body() }).await
     }
 
     async fn add(&mut self, message: FromDaemon<'_>) -> io::Result<()> {
@@ -86,14 +115,7 @@ impl Batch {
         self.socket.write_all(&self.frames).await?;
         self.frames.clear();
         self.frames.shrink_to(2 * BATCH_BYTES);
-        self.settled.clear();
+        self.answered.clear();
         Ok(())
     }
-}
-
-/// With its text kept apart, only an image makes a reply long.
-fn image_size(message: &ServerJsonRpcMessage) -> usize {
-    let JsonRpcMessage::Response(response) = message else { return 0 };
-    let ServerResult::CallToolResult(result) = &response.result else { return 0 };
-    result.content.iter().filter_map(ContentBlock::as_image).map(|image| image.data.len()).sum()
 }

@@ -3,11 +3,12 @@
 use std::convert::Infallible;
 use std::time::Duration;
 
+use http_mcp_proto::results::ProgressReport;
 use rmcp::RoleServer;
 use rmcp::model::ProgressNotificationParam;
 use rmcp::service::RequestContext;
 
-use crate::fetch::{Progress, Snapshot};
+use crate::fetch::Progress;
 
 const QUIET_AT_FIRST: Duration = Duration::from_secs(1);
 const INTERVAL: Duration = Duration::from_millis(250);
@@ -20,12 +21,12 @@ pub async fn report(context: &RequestContext<RoleServer>, progress: &Progress) -
     loop {
         // The value must rise even while no byte moves.
         reports += 1;
-        let Snapshot { message, bytes, total, moved, .. } = progress.snapshot();
-        let value = moved + reports;
+        let ProgressReport { message, bytes, total } = progress.report();
+        let value = progress.bytes_moved() + reports;
         let mut notice = ProgressNotificationParam::new(token.clone(), value as f64);
         notice.total = total.map(|total| value.saturating_add(total.saturating_sub(bytes)) as f64);
-        notice.message =
-            Some(if bytes > 0 { format!("{message}: {bytes} bytes") } else { message }).filter(|it| !it.is_empty());
+        let message = if bytes > 0 { format!("{message}: {bytes} bytes") } else { message };
+        notice.message = (!message.is_empty()).then_some(message);
         let _ = Box::pin(context.peer.notify_progress(notice)).await;
         tokio::time::sleep(INTERVAL).await;
     }

@@ -1,7 +1,8 @@
-//! rmcp's transport over a shim's connection: it pairs each reply and notice with its request.
+//! rmcp's transport over a shim's connection. Lines pass both ways, and each reply and progress
+//! notice is paired with its request.
 
 use std::collections::HashMap;
-use std::convert::Infallible;
+use std::io;
 use std::sync::Arc;
 
 use bytes::BytesMut;
@@ -16,13 +17,14 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Handler;
-use super::inbox::{self, Frames, Incoming, Open, PLACES};
-use super::outbox::{self, Outgoing, SendHalf};
-use crate::json;
+use super::inbox::{self, Frames, Incoming, OpenRequest, PLACES};
+use super::outbox::{self, Outgoing, SendHalf, line_of};
+use crate::ids;
 
-/// There is always room for every reply and one farewell. Progress is dropped when the rest is full.
+/// There is always room for every reply and one notice of retirement.
 const RESERVED: usize = PLACES as usize + 1;
-const MOST_NOTICES: usize = 64;
+/// Other lines that may wait. Past this many, they are not sent.
+const MOST_OTHERS: usize = 64;
 
 /// Serves one shim, from its `first` frame until it leaves. `retiring` asks it to say goodbye.
 pub async fn serve_shim(
@@ -32,84 +34,130 @@ pub async fn serve_shim(
     socket: SendHalf,
     retiring: &CancellationToken,
 ) {
-    let ((outbox, queue), gone) = (mpsc::channel(RESERVED + MOST_NOTICES), CancellationToken::new());
-    let transport =
-        Socket { inbox: inbox::read(first, frames), open: HashMap::new(), outbox: outbox.clone(), gone: gone.clone() };
-    let writer = tokio::spawn(outbox::write(queue, socket, gone.clone()));
+    let (outbox, queue) = mpsc::channel(RESERVED + MOST_OTHERS);
+    let gone = CancellationToken::new();
+    let transport = ShimTransport::new(inbox::read(first, frames), outbox.clone(), gone.clone());
+    let gone_once_unwritable = gone.clone().drop_guard();
+    let writer = tokio::spawn(async move {
+        let _guard = gone_once_unwritable;
+        outbox::write(queue, socket).await
+    });
     let session = async {
-        if let Ok(running) = handler.serve_with_ct(transport, gone.clone()).await {
+        if let Ok(running) = handler.serve_with_ct(transport, gone).await {
             let _ = running.waiting().await;
         }
     };
-    let farewell = async {
+    let announce_retirement = async {
         retiring.cancelled().await;
         let _ = outbox.send(Outgoing::Retiring).await;
         std::future::pending().await
     };
     tokio::select! {
         () = session => {}
-        () = farewell => {}
+        () = announce_retirement => {}
     }
     writer.abort();
 }
 
-struct Socket {
+struct ShimTransport {
     inbox: BoxStream<'static, Incoming>,
-    open: HashMap<RequestId, (Arc<Open>, Option<ProgressToken>)>,
+    open: HashMap<RequestId, (Arc<OpenRequest>, Option<ProgressToken>)>,
     outbox: mpsc::Sender<Outgoing>,
+    /// Starts the ids of our own requests. A host outlives daemons, and its late answer to one
+    /// daemon's question must not pass for an answer to the next one's.
+    id_prefix: String,
     /// Cancels every call at once, where rmcp by itself would give them five seconds.
     gone: CancellationToken,
 }
 
-impl Socket {
+impl ShimTransport {
+    fn new(inbox: BoxStream<'static, Incoming>, outbox: mpsc::Sender<Outgoing>, gone: CancellationToken) -> Self {
+        Self { inbox, open: HashMap::new(), outbox, id_prefix: ids::random::<8>("") + "-", gone }
+    }
+
     /// `None` for a line that rmcp is not to see.
-    fn admit(&mut self, incoming: Incoming) -> Option<ClientJsonRpcMessage> {
-        let (open, problem) = match incoming {
-            (Some(open), Ok(JsonRpcMessage::Request(mut request))) if !self.open.contains_key(&request.id) => {
+    fn admit(&mut self, Incoming { request, message }: Incoming) -> Option<ClientJsonRpcMessage> {
+        let Some(open) = request else { return self.admit_unanswered(message.ok()?) };
+        let problem = match message {
+            Ok(JsonRpcMessage::Request(mut request)) if !self.open.contains_key(&request.id) => {
                 request.request.extensions_mut().insert(Arc::clone(&open));
                 self.open.insert(request.id.clone(), (open, request.request.get_meta().get_progress_token()));
                 return Some(JsonRpcMessage::Request(request));
             }
-            (None, Ok(JsonRpcMessage::Notification(notice))) => {
-                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
-                    self.open.remove(cancelled.params.request_id.as_ref()?);
-                }
-                return Some(JsonRpcMessage::Notification(notice));
-            }
-            (open, Ok(_)) => (open?, "its id must be a string or an integer that is not in use".to_owned()),
-            (open, Err(error)) => (open?, error.to_string()),
+            Ok(_) => "its id must be a string or an integer that is not in use".to_owned(),
+            Err(error) => error.to_string(),
         };
         let error = ErrorData::invalid_request(format!("this is no MCP request that we take: {problem}"), None);
         let _ = self.outbox.try_send(Outgoing::Refusal(open, error));
         None
     }
 
-    /// `None` for a message that no open call is waiting for.
-    fn address(&mut self, message: ServerJsonRpcMessage) -> Option<Outgoing> {
-        let settled = match &message {
-            JsonRpcMessage::Response(response) => &response.id,
-            JsonRpcMessage::Error(error) => error.id.as_ref()?,
-            JsonRpcMessage::Notification(notice) => {
-                let ServerNotification::ProgressNotification(progress) = &notice.notification else { return None };
-                let (call, _) =
-                    self.open.values().find(|(_, token)| token.as_ref() == Some(&progress.params.progress_token))?;
-                return (self.outbox.capacity() > RESERVED)
-                    .then(|| Outgoing::Notice { id: call.id.clone(), line: json::text(&message) + "\n" });
-            }
+    /// For a line that is owed no reply.
+    fn admit_unanswered(&mut self, mut message: ClientJsonRpcMessage) -> Option<ClientJsonRpcMessage> {
+        match &mut message {
             JsonRpcMessage::Request(_) => return None,
-        };
-        Some(Outgoing::Reply(self.open.remove(settled)?.0, Box::new(message)))
+            JsonRpcMessage::Response(response) => response.id = self.id_for_rmcp(&response.id)?,
+            JsonRpcMessage::Error(error) => error.id = Some(self.id_for_rmcp(error.id.as_ref()?)?),
+            JsonRpcMessage::Notification(notice) => {
+                if let ClientNotification::CancelledNotification(cancelled) = &notice.notification {
+                    self.open.remove(cancelled.params.request_id.as_ref()?);
+                }
+            }
+        }
+        Some(message)
+    }
+
+    /// `None` for a message about a call that is no longer open.
+    fn address(&mut self, mut message: ServerJsonRpcMessage) -> Option<Outgoing> {
+        match &mut message {
+            JsonRpcMessage::Response(response) => {
+                let (request, _) = self.open.remove(&response.id)?;
+                return Some(Outgoing::Response(request, Box::new(message)));
+            }
+            JsonRpcMessage::Error(error) => {
+                let (request, _) = self.open.remove(error.id.as_ref()?)?;
+                return Some(Outgoing::Response(request, Box::new(message)));
+            }
+            JsonRpcMessage::Request(request) => request.id = self.id_for_host(&request.id),
+            JsonRpcMessage::Notification(notice) => match &mut notice.notification {
+                ServerNotification::ProgressNotification(progress) => {
+                    let wanted = Some(&progress.params.progress_token);
+                    let (request, _) = self.open.values().find(|(_, token)| token.as_ref() == wanted)?;
+                    return Some(Outgoing::Notice { id: request.id.clone(), line: line_of(&message) });
+                }
+                ServerNotification::CancelledNotification(cancelled) => {
+                    cancelled.params.request_id = cancelled.params.request_id.as_ref().map(|id| self.id_for_host(id));
+                }
+                _ => {}
+            },
+        }
+        Some(Outgoing::Unprompted { line: line_of(&message) })
+    }
+
+    fn id_for_host(&self, id: &RequestId) -> RequestId {
+        RequestId::String(format!("{}{id}", self.id_prefix).into())
+    }
+
+    fn id_for_rmcp(&self, id: &RequestId) -> Option<RequestId> {
+        let RequestId::String(text) = id else { return None };
+        text.strip_prefix(&self.id_prefix)?.parse().ok().map(RequestId::Number)
+    }
+
+    fn post(&self, outgoing: Outgoing) -> io::Result<()> {
+        let is_reply = matches!(outgoing, Outgoing::Response(..));
+        if !is_reply && self.outbox.capacity() <= RESERVED {
+            return Err(io::Error::other("the host is not reading"));
+        }
+        let _ = self.outbox.try_send(outgoing);
+        Ok(())
     }
 }
 
-impl Transport<RoleServer> for Socket {
-    type Error = Infallible;
+impl Transport<RoleServer> for ShimTransport {
+    type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = Result<(), Infallible>> + Send + 'static {
-        if let Some(outgoing) = self.address(message) {
-            let _ = self.outbox.try_send(outgoing);
-        }
-        std::future::ready(Ok(()))
+    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        std::future::ready(self.address(message).map_or(Ok(()), |outgoing| self.post(outgoing)))
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
@@ -122,7 +170,35 @@ impl Transport<RoleServer> for Socket {
         None
     }
 
-    async fn close(&mut self) -> Result<(), Infallible> {
+    async fn close(&mut self) -> io::Result<()> {
         Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn connect() -> (ShimTransport, mpsc::Receiver<Outgoing>) {
+        let (outbox, queue) = mpsc::channel(RESERVED + MOST_OTHERS);
+        (ShimTransport::new(futures_util::stream::empty().boxed(), outbox, CancellationToken::new()), queue)
+    }
+
+    #[tokio::test]
+    async fn a_hosts_answer_reaches_only_the_connection_that_asked() {
+        let (mut asker, mut sent) = connect();
+        let ping = serde_json::from_value(json!({ "jsonrpc": "2.0", "id": 7, "method": "ping" })).unwrap();
+        asker.send(ping).await.unwrap();
+        let Ok(Outgoing::Unprompted { line }) = sent.try_recv() else { panic!("the request was not sent") };
+        let id = serde_json::from_str::<Value>(&line).unwrap()["id"].take();
+
+        let answer = || {
+            let message = serde_json::from_value(json!({ "jsonrpc": "2.0", "id": id, "result": {} }));
+            Incoming { request: None, message }
+        };
+        assert_eq!(json!(asker.admit(answer()))["id"], 7);
+        assert!(connect().0.admit(answer()).is_none());
     }
 }

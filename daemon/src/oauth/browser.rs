@@ -11,15 +11,15 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use url::Url;
 
-use super::{Client, Grant};
-use crate::error::{Kind, Result, excerpt};
+use super::{Grant, OAuthClient};
+use crate::error::{Because, Kind, Result, excerpt};
 use crate::guard;
 
 const PATIENCE: Duration = Duration::from_secs(600);
 
 /// Has `show` send the person to `page`, and waits for their browser to bring back the code.
 pub async fn log_in_by_browser(
-    client: &Client,
+    client: &OAuthClient,
     page: Url,
     redirect: Option<&RedirectUrl>,
     show: impl FnOnce(&Url),

@@ -3,19 +3,19 @@
 use http::{HeaderMap, Method};
 
 use super::Endpoint;
-use super::reply::Reply;
-use crate::error::{Kind, Result, excerpt};
-use crate::fetch::Context;
+use super::provider_reply::ProviderReply;
+use crate::error::{Because, Kind, Result, excerpt};
+use crate::fetch::Sender;
 use crate::redact::Redactor;
 
 /// The endpoint that the issuer's metadata lists as `name`.
-pub async fn discover(context: &Context, issuer: &Endpoint, name: &str) -> Result<Endpoint> {
+pub async fn discover(sender: &Sender, issuer: &Endpoint, name: &str) -> Result<Endpoint> {
     let path = issuer.url.path().trim_end_matches('/');
-    let read = async |path: String| -> Result<(Reply, String)> {
+    let read = async |path: String| -> Result<(ProviderReply, String)> {
         let mut url = issuer.url.clone();
         url.set_path(&path);
         let reply =
-            issuer.beside(url).call(context, Method::GET, HeaderMap::new(), Vec::new(), Redactor::default()).await?;
+            issuer.beside(url).call(sender, Method::GET, HeaderMap::new(), Vec::new(), Redactor::default()).await?;
         reply.require("issuer").map(|stated| (reply, stated))
     };
     let (metadata, stated) = match read(format!("{path}/.well-known/openid-configuration")).await {

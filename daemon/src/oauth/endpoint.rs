@@ -6,9 +6,10 @@ use std::sync::Arc;
 use http::{HeaderMap, Method};
 use url::Url;
 
-use super::reply::Reply;
-use crate::error::{Kind, Result};
-use crate::fetch::{Context, Credentials, Fetch, Reach, Request, Timeout, TlsFiles, check_url};
+use super::provider_reply::ProviderReply;
+use crate::config::Settings;
+use crate::error::{Because, Kind, Result};
+use crate::fetch::{Fetch, Payload, Reach, Request, Segment, Sender, Timeout, TlsFiles, check_url};
 use crate::redact::Redactor;
 
 const LARGEST_REPLY: usize = 1 << 20;
@@ -36,15 +37,15 @@ impl Endpoint {
     }
 
     /// Whether this caller may use the endpoint, which once answered from `address`.
-    pub fn admit(&self, context: &Context, address: Option<IpAddr>) -> Result<()> {
-        let rule = context.settings.guard.admit(&self.url, self.reach.is_some())?;
+    pub fn admit(&self, settings: &Settings, address: Option<IpAddr>) -> Result<()> {
+        let rule = settings.guard.admit(&self.url, self.reach.is_some())?;
         address.map_or(Ok(()), |address| rule.check(address)).map_err(|refusal| refusal.explain(&self.url))?;
-        self.check_scheme(context)
+        self.check_scheme(settings)
     }
 
-    pub fn check_scheme(&self, context: &Context) -> Result<()> {
+    pub fn check_scheme(&self, settings: &Settings) -> Result<()> {
         check_url(&self.url)?;
-        if self.url.scheme() == "https" || context.settings.allow_insecure_oauth {
+        if self.url.scheme() == "https" || settings.allow_insecure_oauth {
             return Ok(());
         }
         Err(Kind::Blocked.because(
@@ -55,26 +56,25 @@ impl Endpoint {
     /// Sends one request and follows no redirect. `secrets` are kept out of any error.
     pub(super) async fn call(
         &self,
-        context: &Context,
+        sender: &Sender,
         method: Method,
         headers: HeaderMap,
         body: Vec<u8>,
         secrets: Redactor,
-    ) -> Result<Reply> {
-        self.admit(context, None)?;
-        let mut request = Request::new(method, self.url.clone(), Timeout::Whole(context.settings.timeout));
+    ) -> Result<ProviderReply> {
+        self.admit(sender.settings(), None)?;
+        let timeout = Timeout { setting: "HTTP_TIMEOUT", ..Timeout::whole(sender.settings().timeout) };
+        let mut request = Request::new(method, self.url.clone(), timeout);
         request.headers = headers;
-        request.payload = bytes::Bytes::from(body).into();
-        request.credentials =
-            self.reach.clone().map(|reach| Credentials { reach, headers: HeaderMap::new(), query: Vec::new() });
-        // The exchange is no part of a job's own request, so its journal stays out of it.
-        let mut response = Fetch::new(Context { journal: None, ..context.clone() }, request).send().await?;
+        request.payload = Payload::new(vec![Segment::Bytes(body.into())]);
+        request.reach = self.reach.clone();
+        let mut response = Fetch::new(sender.clone(), request).send().await?;
         let mut body = Vec::new();
         while body.len() < LARGEST_REPLY
             && let Some(chunk) = response.body.chunk().await?
         {
             body.extend_from_slice(&chunk);
         }
-        Ok(Reply::new(response.status, response.peer, &body, secrets))
+        Ok(ProviderReply::new(response.status, response.peer, &body, secrets))
     }
 }

@@ -6,49 +6,64 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
+use http_mcp_proto::results::LoginPrompt;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use serde::Serialize;
+use serde_json::json;
 use tokio::task::AbortHandle;
 use url::Url;
 
 use super::Profile;
-use super::secrets::Loaded;
-use crate::actors::TokenRequest;
+use super::secrets::FixedSecrets;
+use crate::actors::{Lease, TokenRequest, Tokens};
 use crate::config::{Flow, OAuthConfig};
-use crate::error::{Error, Kind, Result};
-use crate::fetch::{Context, Network};
+use crate::error::{Because, DevicePrompt, Error, Kind, Result};
+use crate::fetch::Sender;
 use crate::ids;
-use crate::oauth::{self, Client, DeviceCode, Endpoint, Grant, Poll, refusal_code};
+use crate::oauth::{self, DevicePoll, Endpoint, Grant, OAuthClient, PollPacer};
 use crate::store::Token;
 
+/// Providers' codes for a refresh token that will never work again.
+const DEAD_GRANT: [&str; 2] = ["invalid_grant", "bad_refresh_token"];
+
 pub(super) struct Login {
-    /// The client secret is no part of it, so that changing the secret costs no login.
+    /// What its token is cached under. The client secret is no part of it, so changing that costs no login.
     key: String,
     device: Mutex<Option<DeviceLogin>>,
     /// Held while a device login is started, so that agents share one code.
     starting: tokio::sync::Mutex<()>,
     /// Whether the stored login has stopped working.
-    refused: AtomicBool,
+    is_refused: AtomicBool,
 }
 
 #[derive(Clone)]
 struct DeviceLogin {
-    code: DeviceCode,
+    prompt: DevicePrompt,
     outcome: Shared<BoxFuture<'static, Result<()>>>,
     task: AbortHandle,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoginState {
+    NotNeeded,
+    LoggedOut,
+    Pending,
+    LoggedIn,
 }
 
 impl Login {
     pub fn new(name: &str, config: &OAuthConfig, earlier: Option<&Arc<Self>>) -> Arc<Self> {
         let OAuthConfig { flow, issuer, token_url, client_id, scope, audience, extra_params, .. } = config;
         let is_machine = *flow == Flow::ClientCredentials;
-        let key =
-            ids::fingerprint([
-                json!([name, is_machine, issuer, token_url, client_id, scope, audience, extra_params]).to_string()
-            ]);
-        let fresh =
-            || Self { key: key.clone(), device: Mutex::default(), starting: Default::default(), refused: false.into() };
-        earlier.filter(|earlier| earlier.key == key).cloned().unwrap_or_else(|| Arc::new(fresh()))
+        let identity = json!([name, is_machine, issuer, token_url, client_id, scope, audience, extra_params]);
+        let key = ids::fingerprint([identity.to_string()]);
+        match earlier {
+            Some(earlier) if earlier.key == key => Arc::clone(earlier),
+            _ => {
+                Arc::new(Self { key, device: Mutex::default(), starting: Default::default(), is_refused: false.into() })
+            }
+        }
     }
 
     fn pending(&self) -> Option<DeviceLogin> {
@@ -60,145 +75,148 @@ impl Profile {
     /// The profile's token, if it has `oauth2`.
     pub(super) async fn token(
         self: &Arc<Self>,
-        context: &Context,
-        loaded: &Arc<Loaded>,
+        sender: &Sender,
+        fixed: &Arc<FixedSecrets>,
         rejected: Option<Arc<Token>>,
     ) -> Result<Option<Arc<Token>>> {
         let Some(login) = &self.login else { return Ok(None) };
-        let request = TokenRequest {
-            key: login.key.clone(),
-            profile: Some(self.name().into()),
-            rejected,
-            ..TokenRequest::default()
-        };
-        let renew = |lease: &crate::actors::Lease| {
-            Box::pin(Arc::clone(self).renew(context.clone(), Arc::clone(loaded), lease.previous()))
-        };
-        oauth::obtain(context, request, renew).await.map(Some)
+        let profile = Some(self.name().to_owned());
+        let request = TokenRequest { key: login.key.clone(), profile, rejected, ..TokenRequest::default() };
+        let renew = |lease: &Lease| Arc::clone(self).renew(sender.clone(), Arc::clone(fixed), lease.previous());
+        let token = oauth::obtain(sender, request, renew).await?;
+        self.known_secrets.set_token(self.name(), &token);
+        Ok(Some(token))
     }
 
     async fn renew(
         self: Arc<Self>,
-        context: Context,
-        loaded: Arc<Loaded>,
+        sender: Sender,
+        fixed: Arc<FixedSecrets>,
         previous: Option<Arc<Token>>,
     ) -> Result<Token> {
         let (config, login) = self.oauth()?;
         if config.flow == Flow::ClientCredentials {
-            return self.client(&context, &loaded).await?.exchange(&context, &Grant::ClientCredentials).await;
+            let client = self.client(&sender, &fixed).await?;
+            return self.exchange(&sender, &client, Grant::ClientCredentials).await;
         }
-        if let Some(refresh_token) =
-            previous.and_then(|token| token.refresh_token.clone()).filter(|_| login.pending().is_none())
+        if let Some(refresh_token) = previous.and_then(|token| token.refresh_token.clone())
+            && login.pending().is_none()
         {
-            let outcome =
-                bare(self.client(&context, &loaded).await?).exchange(&context, &Grant::Refresh(refresh_token)).await;
-            let is_dead =
-                matches!(outcome.as_ref().err().and_then(refusal_code), Some("invalid_grant" | "bad_refresh_token"));
-            if !is_dead {
-                return outcome.inspect(|_| login.refused.store(false, Ordering::Relaxed));
+            let client = after_consent(self.client(&sender, &fixed).await?);
+            match self.exchange(&sender, &client, Grant::Refresh(refresh_token)).await {
+                Err(error) if error.oauth_code().is_some_and(|code| DEAD_GRANT.contains(&code)) => {}
+                outcome => return outcome,
             }
         }
-        login.refused.store(true, Ordering::Relaxed);
-        let name = self.name();
-        if config.flow == Flow::AuthorizationCode {
-            return Err(Kind::LoginRequired
-                .because(format!("ask the user to run `http-mcp login {name}` in a terminal, then call again")));
+        login.is_refused.store(true, Ordering::Relaxed);
+        if config.flow == Flow::Device {
+            return Err(ask_for_code(self.device_login(&sender, &fixed).await?.prompt));
         }
-        Err(prompt(&self.device_login(&context, &loaded).await?.code))
+        let mend = format!("ask the user to run `http-mcp login {}` in a terminal, then call again", self.name());
+        Err(Kind::LoginRequired.because(mend))
     }
 
-    /// Logs a person in. `show` gets the `url` to visit, and any `user_code` to enter there.
-    pub async fn log_in(self: &Arc<Self>, context: &Context, show: impl FnOnce(Value)) -> Result<()> {
-        let ((config, _), loaded) = (self.oauth()?, self.fixed_secrets(None).await?);
-        let client = self.client(context, &loaded).await?;
-        let grant = match config.flow {
-            Flow::ClientCredentials => Grant::ClientCredentials,
+    /// Logs a person in, once `show` has told them where to go.
+    pub async fn log_in(self: &Arc<Self>, sender: &Sender, show: impl FnOnce(LoginPrompt)) -> Result<()> {
+        let (config, _) = self.oauth()?;
+        let fixed = self.fixed_secrets(None).await?;
+        let client = self.client(sender, &fixed).await?;
+        match config.flow {
+            Flow::ClientCredentials => self.redeem(sender, client, Grant::ClientCredentials).await,
             Flow::AuthorizationCode => {
-                let page = self.endpoint(context, &config.authorization_url, "authorization_endpoint").await?;
-                page.check_scheme(context)?;
-                oauth::log_in_by_browser(&client, page.url, config.redirect_uri.as_ref(), |url| {
-                    show(json!({ "url": url }))
-                })
-                .await?
+                let page = self.endpoint(sender, &config.authorization_url, "authorization_endpoint").await?;
+                page.check_scheme(sender.settings())?;
+                let show = |url: &Url| show(LoginPrompt { url: url.to_string(), user_code: None });
+                let grant = oauth::log_in_by_browser(&client, page.url, config.redirect_uri.as_ref(), show).await?;
+                self.redeem(sender, after_consent(client), grant).await
             }
             Flow::Device => {
-                let DeviceLogin { code, outcome, .. } = self.device_login(context, &loaded).await?;
-                show(
-                    json!({ "url": code.verification_uri_complete.unwrap_or(code.verification_uri), "user_code": code.user_code }),
-                );
-                return outcome.await;
+                let DeviceLogin { prompt, outcome, .. } = self.device_login(sender, &fixed).await?;
+                let url = prompt.verification_uri_complete.unwrap_or(prompt.verification_uri);
+                show(LoginPrompt { url, user_code: Some(prompt.user_code) });
+                outcome.await
             }
-        };
-        self.redeem(context, if config.flow == Flow::ClientCredentials { client } else { bare(client) }, grant).await
+        }
     }
 
     /// Says whether there was a login to forget.
-    pub async fn log_out(&self, network: &Network) -> Result<bool> {
-        if let Some(login) = self.oauth()?.1.device.lock().take() {
-            login.task.abort();
+    pub async fn log_out(&self, tokens: &Tokens) -> Result<bool> {
+        let (_, login) = self.oauth()?;
+        if let Some(pending) = login.device.lock().take() {
+            pending.task.abort();
         }
-        let name = self.name().to_owned();
-        Ok(network.actors.tokens.clear(Some(name)).await? > 0)
+        Ok(tokens.clear(Some(self.name().to_owned())).await? > 0)
     }
 
-    pub(super) async fn login_state(&self, network: &Network) -> Result<&'static str> {
-        let Some((_, login)) = self.oauth().ok().filter(|(config, _)| config.flow != Flow::ClientCredentials) else {
-            return Ok("not_needed");
+    pub(super) async fn login_state(&self, tokens: &Tokens) -> Result<LoginState> {
+        let login = match self.oauth() {
+            Ok((config, login)) if config.flow != Flow::ClientCredentials => login,
+            _ => return Ok(LoginState::NotNeeded),
         };
-        let key = login.key.clone();
-        Ok(match network.actors.tokens.has_login(key).await? {
-            _ if login.pending().is_some() => "pending",
-            true if !login.refused.load(Ordering::Relaxed) => "logged_in",
-            _ => "logged_out",
-        })
+        if login.pending().is_some() {
+            return Ok(LoginState::Pending);
+        }
+        let works = tokens.has_login(login.key.clone()).await? && !login.is_refused.load(Ordering::Relaxed);
+        Ok(if works { LoginState::LoggedIn } else { LoginState::LoggedOut })
     }
 
     /// The device login that is under way, or a new one that the daemon polls for.
-    async fn device_login(self: &Arc<Self>, context: &Context, loaded: &Loaded) -> Result<DeviceLogin> {
+    async fn device_login(self: &Arc<Self>, sender: &Sender, fixed: &FixedSecrets) -> Result<DeviceLogin> {
         let (config, login) = self.oauth()?;
         let _turn = login.starting.lock().await;
         if let Some(pending) = login.pending() {
             return Ok(pending);
         }
-        let client = self.client(context, loaded).await?;
-        let endpoint =
-            self.endpoint(context, &config.device_authorization_url, "device_authorization_endpoint").await?;
-        let code = Client { endpoint, ..client.clone() }.start_device_login(context).await?;
+        let client = self.client(sender, fixed).await?;
+        let endpoint = self.endpoint(sender, &config.device_authorization_url, "device_authorization_endpoint").await?;
+        let code = OAuthClient { endpoint, ..client.clone() }.start_device_login(sender).await?;
 
-        let [interval, patience] = [code.interval, code.expires_in].map(Duration::from_secs);
-        let (profile, context, poll) = (
-            Arc::clone(self),
-            context.clone(),
-            Poll { device_code: code.device_code.as_str().into(), interval, patience, outlasts_faults: true },
-        );
-        let task = tokio::spawn(async move {
-            let ask = || profile.redeem(&context, bare(client.clone()), Grant::Device(poll.device_code.clone()));
-            let approved = profile.pace.poll(&context, &poll, ask).await?;
-            approved.ok_or_else(|| Kind::Timeout.because("the code expired before anybody entered it; log in again"))
-        });
-        let abort = task.abort_handle();
+        let poll = DevicePoll {
+            device_code: code.device_code.into(),
+            interval: Duration::from_secs(code.interval),
+            patience: Duration::from_secs(code.expires_in),
+            outlasts_faults: true,
+        };
+        let polling = tokio::spawn(Arc::clone(self).wait_for_approval(sender.clone(), after_consent(client), poll));
+        let task = polling.abort_handle();
         let outcome =
-            task.map(|ended| ended.unwrap_or_else(|_| Err(Kind::Cancelled.because("the login was called off"))));
-        Ok(login.device.lock().insert(DeviceLogin { code, outcome: outcome.boxed().shared(), task: abort }).clone())
+            polling.map(|ended| ended.unwrap_or_else(|_| Err(Kind::Cancelled.because("the login was called off"))));
+        let pending = DeviceLogin { prompt: code.prompt, outcome: outcome.boxed().shared(), task };
+        *login.device.lock() = Some(pending.clone());
+        Ok(pending)
+    }
+
+    async fn wait_for_approval(self: Arc<Self>, sender: Sender, client: OAuthClient, poll: DevicePoll) -> Result<()> {
+        let ask = || self.redeem(&sender, client.clone(), Grant::Device(poll.device_code.clone()));
+        let approved = PollPacer::default().poll(&poll, sender.progress(), ask).await?;
+        approved.ok_or_else(|| Kind::Timeout.because("the code expired before anybody entered it; log in again"))
     }
 
     /// Trades a grant for a token, and keeps that as the profile's login.
-    async fn redeem(&self, context: &Context, client: Client, grant: Grant) -> Result<()> {
-        let (login, name, own) = (Arc::clone(self.oauth()?.1), self.name().to_owned(), context.clone());
-        oauth::to_the_end(context, async move {
-            let (token, key) = (Arc::new(client.exchange(&own, &grant).await?), login.key.clone());
-            login.refused.store(false, Ordering::Relaxed);
-            own.network.actors.tokens.log_in(key, name, token).await
+    async fn redeem(self: &Arc<Self>, sender: &Sender, client: OAuthClient, grant: Grant) -> Result<()> {
+        let key = self.oauth()?.1.key.clone();
+        let profile = Arc::clone(self);
+        let own_sender = sender.clone();
+        oauth::run_to_the_end(sender, async move {
+            let token = profile.exchange(&own_sender, &client, grant).await?;
+            own_sender.tokens().log_in(key, profile.name().to_owned(), Arc::new(token)).await
         })
         .await
     }
 
-    async fn client(&self, context: &Context, loaded: &Loaded) -> Result<Client> {
+    async fn exchange(&self, sender: &Sender, client: &OAuthClient, grant: Grant) -> Result<Token> {
+        let token = client.exchange(sender, &grant).await?;
+        self.known_secrets.set_token(self.name(), &token);
+        self.oauth()?.1.is_refused.store(false, Ordering::Relaxed);
+        Ok(token)
+    }
+
+    async fn client(&self, sender: &Sender, fixed: &FixedSecrets) -> Result<OAuthClient> {
         let (config, _) = self.oauth()?;
-        Ok(Client {
-            endpoint: self.endpoint(context, &config.token_url, "token_endpoint").await?,
+        Ok(OAuthClient {
+            endpoint: self.endpoint(sender, &config.token_url, "token_endpoint").await?,
             id: config.client_id.clone(),
-            secret: loaded.client_secret.clone(),
+            secret: fixed.client_secret.clone(),
             auth_method: config.auth_method,
             scope: config.scope.clone(),
             audience: config.audience.clone(),
@@ -208,11 +226,11 @@ impl Profile {
     }
 
     /// The endpoint that the user wrote, or else the one that the issuer lists as `name`.
-    async fn endpoint(&self, context: &Context, written: &Option<Url>, name: &str) -> Result<Endpoint> {
+    async fn endpoint(&self, sender: &Sender, written: &Option<Url>, name: &str) -> Result<Endpoint> {
         let trusted = |url: &Url| Endpoint::trusted(url.clone(), self.reach.tls.clone());
         match (written, &self.oauth()?.0.issuer) {
             (Some(url), _) => Ok(trusted(url)),
-            (None, Some(issuer)) => oauth::discover(context, &trusted(issuer), name).await,
+            (None, Some(issuer)) => oauth::discover(sender, &trusted(issuer), name).await,
             (None, None) => Err(Kind::Config.because(format!("profile `{}` has no {name}", self.name()))),
         }
     }
@@ -225,16 +243,14 @@ impl Profile {
 
 /// For the requests that follow a person's consent, which already fixed the scope and the rest.
 /// RFC 8707 wants `resource` in each.
-fn bare(mut client: Client) -> Client {
+fn after_consent(mut client: OAuthClient) -> OAuthClient {
     client.extra_params.retain(|(name, _)| name == "resource");
-    Client { scope: None, audience: None, ..client }
+    OAuthClient { scope: None, audience: None, ..client }
 }
 
-fn prompt(code: &DeviceCode) -> Error {
-    let DeviceCode { user_code, verification_uri, verification_uri_complete, .. } = code.clone();
+fn ask_for_code(prompt: DevicePrompt) -> Error {
+    let DevicePrompt { verification_uri, user_code, .. } = &prompt;
     Kind::LoginRequired
         .because(format!("ask the user to open {verification_uri} and enter the code {user_code}, then call again"))
-        .with("verification_uri", verification_uri)
-        .with("verification_uri_complete", verification_uri_complete)
-        .with("user_code", user_code)
+        .with(|details| details.device_prompt = Some(prompt))
 }

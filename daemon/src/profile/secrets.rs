@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use base64::prelude::*;
-use http::{HeaderMap, HeaderName, HeaderValue, header};
+use http::{HeaderName, HeaderValue, header};
 use http_mcp_proto::{Home, launch};
 use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncReadExt;
@@ -15,7 +15,7 @@ use tokio::process::Command;
 use super::Profile;
 use crate::clock::{self, Millis};
 use crate::config::{SecretSource, Stamp, read_text, resolve_path};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Because, Error, Kind, Result};
 use crate::fetch::{Credentials, is_secret_name};
 use crate::{offload, redact};
 
@@ -25,11 +25,9 @@ const REUSED_FOR: Duration = Duration::from_secs(300);
 const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
 const LONGEST_SECRET: u64 = 64 << 10;
 
-pub struct Loaded {
+pub struct FixedSecrets {
     pub credentials: Credentials,
     pub client_secret: Option<SecretString>,
-    /// What must never be shown.
-    pub hidden: Vec<SecretString>,
 }
 
 #[derive(Default)]
@@ -40,7 +38,7 @@ pub(super) struct Cache {
 }
 
 struct Fixed {
-    loaded: Arc<Loaded>,
+    loaded: Arc<FixedSecrets>,
     files: Vec<(PathBuf, Stamp)>,
     expires_at: Millis,
 }
@@ -55,8 +53,9 @@ enum Reveal {
 
 impl Profile {
     /// Reads the secrets, unless those at hand are current and are not the `rejected` ones.
-    pub(super) async fn fixed_secrets(&self, rejected: Option<&Arc<Loaded>>) -> Result<Arc<Loaded>> {
-        let (asked_at, mut cache) = (Instant::now(), self.fixed.lock().await);
+    pub(super) async fn fixed_secrets(&self, rejected: Option<&Arc<FixedSecrets>>) -> Result<Arc<FixedSecrets>> {
+        let asked_at = Instant::now();
+        let mut cache = self.fixed.lock().await;
         let is_usable = |fixed: &&Fixed| {
             clock::now() < fixed.expires_at
                 && fixed.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp)
@@ -71,14 +70,17 @@ impl Profile {
         let loaded = Box::pin(reader.read_all())
             .await
             .inspect_err(|error| cache.failure = Some((Instant::now(), error.clone())))?;
+        self.known_secrets.set_fixed(self.name(), &reader.hidden);
         let fixed = Fixed { loaded: Arc::new(loaded), files: reader.files, expires_at: clock::after(REUSED_FOR) };
         Ok(Arc::clone(&cache.fixed.insert(fixed).loaded))
     }
 
-    /// Those that can be read with no command run, up to the first that cannot.
-    pub(super) async fn secrets_at_hand(&self) -> Vec<SecretString> {
+    /// Learns the secrets that can be read with no command run, and gives the files that hold any.
+    pub(super) async fn learn_secrets_at_hand(&self) -> Vec<(PathBuf, Stamp)> {
         let mut reader = Reader::new(self, Reveal::TextAndFiles);
-        reader.read_all().await.map_or(reader.hidden, |loaded| loaded.hidden)
+        let _ = reader.read_all().await;
+        self.known_secrets.add_fixed(self.name(), &reader.hidden);
+        reader.files
     }
 
     /// The credentials with a mark in place of each secret, none of which is read.
@@ -108,6 +110,7 @@ struct Reader<'a> {
     profile: &'a Profile,
     reveal: Reveal,
     files: Vec<(PathBuf, Stamp)>,
+    /// What must never be shown.
     hidden: Vec<SecretString>,
 }
 
@@ -116,7 +119,7 @@ impl<'a> Reader<'a> {
         Self { profile, reveal, files: Vec::new(), hidden: Vec::new() }
     }
 
-    async fn read_all(&mut self) -> Result<Loaded> {
+    async fn read_all(&mut self) -> Result<FixedSecrets> {
         let config = &self.profile.config;
         let mut headers: Vec<(HeaderName, String)> = Vec::new();
         for (name, source) in &config.headers {
@@ -135,8 +138,7 @@ impl<'a> Reader<'a> {
         if let Some(source) = &config.bearer {
             headers.push((header::AUTHORIZATION, format!("Bearer {}", self.read("bearer", source, true).await?)));
         }
-        let mut credentials =
-            Credentials { reach: Arc::clone(&self.profile.reach), headers: HeaderMap::new(), query: Vec::new() };
+        let mut credentials = Credentials::default();
         for (name, text) in headers {
             let value = self.profile.header_value(name.as_str(), &text)?;
             credentials.headers.insert(name, value);
@@ -148,7 +150,7 @@ impl<'a> Reader<'a> {
             Some(source) => Some(self.read("client_secret", source, true).await?.into()),
             None => None,
         };
-        Ok(Loaded { credentials, client_secret, hidden: std::mem::take(&mut self.hidden) })
+        Ok(FixedSecrets { credentials, client_secret })
     }
 
     fn may_read(&self, source: &SecretSource) -> bool {
@@ -161,6 +163,10 @@ impl<'a> Reader<'a> {
     }
 
     async fn read(&mut self, field: &str, source: &SecretSource, is_secret: bool) -> Result<String> {
+        if let SecretSource::File(written) = source {
+            let path = resolve_path(written, &self.profile.folder);
+            self.files.push((path.clone(), Stamp::of(&path)));
+        }
         let text = match source {
             SecretSource::Text(text) if !is_secret => return Ok(text.expose_secret().to_owned()),
             _ if !self.may_read(source) => return Ok(redact::MARK.to_owned()),
@@ -168,7 +174,6 @@ impl<'a> Reader<'a> {
             SecretSource::Command(command) => run(command).await,
             SecretSource::File(written) => {
                 let path = resolve_path(written, &self.profile.folder);
-                self.files.push((path.clone(), Stamp::of(&path)));
                 offload::blocking(move || read_text(&path).map_err(|error| format!("{}: {error}", path.display())))
                     .await
             }

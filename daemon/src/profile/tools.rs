@@ -8,7 +8,7 @@ use http::header;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use crate::error::{Kind, Result, excerpt};
+use crate::error::{Because, Kind, Result, excerpt};
 use crate::fetch::{Request, Segment};
 use crate::json;
 
@@ -16,7 +16,7 @@ pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()>
     let refuse = |cause: &str| {
         Kind::Blocked.because(format!("profile `{profile}` allows only the tools [{}]: {cause}", allowed.join(", ")))
     };
-    let body = match &request.payload.0[..] {
+    let body = match request.payload.segments() {
         _ if request.payload.length() == 0 => return Ok(()),
         [Segment::Bytes(body)] if is_plain_utf8(request) => body,
         _ => return Err(refuse("the body must be uncompressed JSON in UTF-8")),

@@ -1,95 +1,76 @@
 //! The command line's requests.
 
-use std::io;
-use std::sync::Arc;
-
-use http_mcp_proto::{Command, FromDaemon, frame};
-use serde_json::{Map, Value, json};
-use tokio::io::AsyncWriteExt;
+use http_mcp_proto::Command;
+use http_mcp_proto::results::{Done, LoggedOut, NewKey, Stopping};
 use tokio::sync::oneshot;
 
-use super::Daemon;
-use crate::call::{Access, Output};
+use super::command_line::CommandLine;
+use super::daemon::Daemon;
+use super::transfer;
+use crate::call::{Access, Call, Caller, Origin};
 use crate::config::Environment;
-use crate::error::{Kind, Result, invalid};
+use crate::error::{Result, invalid};
+use crate::history::{Class, Label};
 use crate::json;
-use crate::mcp::SendHalf;
-use crate::tool::{Client, HTTP, Invocation, contained};
+use crate::reply::{Output, Reply};
+use crate::tool::HTTP;
 
-pub const AGENT: &str = "cli";
+/// The command line's name in the history.
+const AGENT: &str = "cli";
 
-pub async fn send(socket: &mut SendHalf, message: FromDaemon<'_>) -> Result<()> {
-    socket.write_all(&frame::encode(&message)).await.map_err(|_| Kind::Cancelled.because("the command line has gone"))
+pub async fn answer(daemon: &Daemon, command: Command, environment: Environment, client: &mut CommandLine) -> Reply {
+    let Daemon { services, admin, web, .. } = daemon;
+    let origin = |access| Origin::new(Caller::new(environment, access), AGENT.into());
+    let outcome = match command {
+        Command::Call(arguments) => match json::parse(arguments.as_bytes()) {
+            Ok(arguments) => return daemon.toolbox.call(&HTTP, arguments, origin(Access::Agent)).await,
+            Err(error) => Err(invalid(format!("the call is not a JSON object: {error}"))),
+        },
+        Command::Transfer(order) => {
+            return services.run(origin(Access::Person), |call| transfer::run(call, &order, client)).await;
+        }
+        Command::Login(profile) => {
+            // A person may take minutes, and nothing should wait for that.
+            let origin = Origin { class: Class::Listening, ..origin(Access::Person) };
+            return services.run(origin, |call| log_in(call, &profile, client)).await;
+        }
+        Command::Logout(profile) => log_out(daemon, &profile).await,
+        Command::Status => {
+            let mut status = admin.status(web.origin());
+            // The asker is no agent.
+            status.clients = status.clients.saturating_sub(1);
+            Ok(Output::new(&status))
+        }
+        Command::Stop => {
+            daemon.stop.cancel();
+            Ok(Output::new(&Stopping { pid: std::process::id() }))
+        }
+        Command::List(table) => admin.table(table).await,
+        Command::Cancel(id) => admin.cancel(&id).await,
+        Command::CreateKey { name, scopes, ttl } => {
+            admin.keys.create(name, scopes, ttl.as_deref()).await.map(|key| Output::new(&NewKey { key }))
+        }
+        Command::RevokeKey(name) => admin.keys.revoke(&name).await.map(|()| Output::new(&Done {})),
+        Command::Open { scopes } => web.open(scopes).await.map(|opened| Output::new(&opened)),
+    };
+    services.redact(outcome.unwrap_or_else(Output::from)).await
 }
 
-impl Daemon {
-    pub(super) async fn answer(
-        &self,
-        command: Command,
-        environment: Environment,
-        socket: &mut SendHalf,
-    ) -> io::Result<()> {
-        let mut output = contained(self.perform(command, environment, socket)).await;
-        let json = output.take_text().await.joined().await;
-        send(socket, FromDaemon::Done { failed: output.failed, json: &json }).await.map_err(io::Error::other)
-    }
+async fn log_in(call: Call, name: &str, client: &mut CommandLine) -> Result<Output> {
+    call.ticket().show_as(Label::of_tool("login"));
+    let profile = call.profile(name)?;
+    let (show, prompt) = oneshot::channel();
+    let login = profile.log_in(call.sender(), |prompt| drop(show.send(prompt)));
+    let pass_prompt_on = async {
+        // A machine's login shows none.
+        let Ok(prompt) = prompt.await else { return Ok(()) };
+        client.send_event(call.redact(Output::new(&prompt)).await).await
+    };
+    tokio::try_join!(login, pass_prompt_on)?;
+    Ok(Output::new(&Done {}))
+}
 
-    async fn perform(&self, command: Command, environment: Environment, socket: &mut SendHalf) -> Result<Output> {
-        let services = &self.toolbox.services;
-        let result = match command {
-            Command::Call(arguments) => {
-                let arguments: Map<String, Value> = json::parse(arguments.as_bytes())
-                    .map_err(|error| invalid(format!("the call is not a JSON object: {error}")))?;
-                let client = Client::new(environment, Access::Agent);
-                let invocation = Invocation {
-                    tool: &HTTP,
-                    arguments,
-                    client: &client,
-                    agent: AGENT.into(),
-                    progress: Arc::default(),
-                };
-                return Ok(self.toolbox.call(invocation).await);
-            }
-            Command::Transfer(order) => {
-                return self.transfer(&order, &Client::new(environment, Access::Person), socket).await;
-            }
-            Command::Status => {
-                let mut status = self.web.status();
-                // The asker is no agent.
-                status["clients"] = self.clients.borrow().saturating_sub(1).into();
-                status
-            }
-            Command::Stop => {
-                self.stop.cancel();
-                json!({ "pid": std::process::id() })
-            }
-            Command::List(table) => {
-                // `json!` would copy them.
-                Map::from_iter([("rows".into(), self.web.table(table, None).await?)]).into()
-            }
-            Command::Cancel(id) => json!({ "cancelled": self.web.cancel(&id).await? }),
-            Command::Login(name) => {
-                let caller = Client::new(environment, Access::Person).caller(services, Arc::default())?;
-                let (profile, (show, shown)) = (caller.profile(&name)?, oneshot::channel::<Value>());
-                let prompt = async {
-                    let Ok(prompt) = shown.await else { return Ok(()) };
-                    send(socket, FromDaemon::Event(&prompt.to_string())).await
-                };
-                tokio::try_join!(profile.log_in(&caller.context, |prompt| drop(show.send(prompt))), prompt)?;
-                json!({})
-            }
-            Command::Logout(name) => {
-                json!({ "forgotten": services.profiles.get(&name)?.log_out(&services.network).await? })
-            }
-            Command::CreateKey { name, scopes, ttl } => {
-                json!({ "key": self.web.keys.create(name, scopes, ttl.as_deref()).await? })
-            }
-            Command::RevokeKey(name) => self.web.keys.revoke(&name).await.map(|()| json!({}))?,
-            Command::Open { scopes } => {
-                let (origin, key) = self.web.open(scopes).await?;
-                json!({ "origin": origin, "key": key })
-            }
-        };
-        Ok(Output::of(result))
-    }
+async fn log_out(Daemon { admin, .. }: &Daemon, name: &str) -> Result<Output> {
+    let forgotten = admin.profiles.get(name)?.log_out(&admin.actors.tokens).await?;
+    Ok(Output::new(&LoggedOut { forgotten }))
 }

@@ -11,11 +11,12 @@ use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio_util::bytes::BytesMut;
 use tokio_util::codec::LengthDelimitedCodec;
 
-use super::Daemon;
-use crate::call::Access;
+use super::command_line::CommandLine;
+use super::commands;
+use super::daemon::Daemon;
+use crate::call::{Access, Caller};
 use crate::config::Environment;
 use crate::mcp::{self, Frames, Handler, SendHalf};
-use crate::tool::Client;
 
 const GREETING_PATIENCE: Duration = Duration::from_secs(30);
 
@@ -44,20 +45,22 @@ async fn serve(daemon: &Daemon, stream: Stream) -> io::Result<()> {
     let mut frames = LengthDelimitedCodec::builder().max_frame_length(frame::MAX_FRAME).new_read(reader);
     let (environment, first) =
         tokio::time::timeout(GREETING_PATIENCE, greet(daemon, &mut frames, &mut socket)).await??;
-    daemon.toolbox.services.config.refresh();
+
     daemon.web.follow_config();
     if let ToDaemon::Command(command) = frame::decode(&first)? {
+        let mut client = CommandLine::new(socket);
+        let answer = async {
+            let result = commands::answer(daemon, command, environment, &mut client).await;
+            client.send_result(result).await.map_err(io::Error::other)
+        };
         // The client sends nothing more, so anything that we read means that it has left.
         return tokio::select! {
             biased;
-            written = Box::pin(daemon.answer(command, environment, &mut socket)) => written,
+            written = Box::pin(answer) => written,
             _ = frames.next() => Ok(()),
         };
     }
-    let handler = Handler {
-        toolbox: Arc::clone(&daemon.toolbox),
-        client: Some(Arc::new(Client::new(environment, Access::Agent))),
-    };
+    let handler = Handler::for_shim(Arc::clone(&daemon.toolbox), Caller::new(environment, Access::Agent));
     Box::pin(mcp::serve_shim(handler, first, frames, socket, &daemon.retiring)).await;
     Ok(())
 }
@@ -73,7 +76,7 @@ async fn greet(daemon: &Daemon, frames: &mut Frames, socket: &mut SendHalf) -> i
         return Err(io::Error::other("it did not start with a hello"));
     };
     if version > Version::current() && !executable.is_empty() {
-        let _ = daemon.newer.try_send(executable.into());
+        let _ = daemon.newer_binaries.try_send(executable.into());
     }
     Ok((Environment::new(folder.into(), variables), next().await?))
 }

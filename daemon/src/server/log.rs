@@ -10,7 +10,7 @@ use tracing::level_filters::LevelFilter;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use crate::error::{Kind, Result};
+use crate::error::{Because, Kind, Result};
 
 const BYTES_PER_FILE: usize = 4 << 20;
 

@@ -1,87 +1,52 @@
-//! A person's `get`, `post` or `download`: the body streams to the command line as it arrives.
+//! A person's `get`, `post` or `download`.
 
-use std::sync::Arc;
+use std::pin::pin;
 use std::time::Duration;
 
-use http_mcp_proto::FromDaemon;
-use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use http_mcp_proto::results::{Done, TransferEvent};
 
-use super::Daemon;
-use super::commands::{AGENT, send};
-use crate::call::{BYTES_PER_WRITE, Call, Caller, Class, Label, Output};
+use super::command_line::CommandLine;
+use crate::call::{self, Call, RequestSpec, Stream};
 use crate::error::{Result, invalid};
-use crate::fetch::Progress;
-use crate::mcp::SendHalf;
-use crate::tool::{Action, Client, contained};
+use crate::reply::Output;
+use crate::tool::Transfer;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
-#[derive(Deserialize)]
-struct Order {
-    arguments: Map<String, Value>,
-    /// curl's options, by their long names.
-    options: Vec<(String, String)>,
-}
-
-impl Daemon {
-    pub(super) async fn transfer(&self, order: &str, client: &Client, socket: &mut SendHalf) -> Result<Output> {
-        let Order { arguments, options } = serde_json::from_str(order).map_err(invalid)?;
-        let progress = Arc::<Progress>::default();
-        let caller = client.caller(&self.toolbox.services, Arc::clone(&progress))?;
-        // A person names a session to use it, whether or not it exists yet; an id must exist.
-        if let Some(name) = arguments.get("session").and_then(Value::as_str).filter(|name| !is_session_id(name)) {
-            self.toolbox.perform(Action::SessionCreate(Some(name.to_owned())), &caller).await?;
-        }
-        let action = Action::of_person(arguments, options, &caller)?;
-        let (method, url) = action.summary();
-        let ticket = self.toolbox.services.ledger.admit(
-            Label::new(AGENT.into(), method, url),
-            Arc::clone(&progress),
-            Class::Call,
-        )?;
-        Ok(ticket.run(contained(self.run_for_person(action, &caller, socket))).await)
-    }
-
-    async fn run_for_person(&self, action: Action, caller: &Caller, socket: &mut SendHalf) -> Result<Output> {
-        match action {
-            Action::Read(plan, reading) if !reading.filters.any() => {
-                let mut call = caller.begin(*plan).await?;
-                let outcome = stream(&mut call, socket).await;
-                Ok(call.conclude(outcome))
-            }
-            action => reporting(&caller.context.progress, socket, self.toolbox.perform(action, caller)).await?,
-        }
+pub async fn run(call: Call, order: &str, client: &mut CommandLine) -> Result<Output> {
+    match Transfer::parse(serde_json::from_str(order).map_err(invalid)?)? {
+        Transfer::Stream(spec) => stream(&call, spec, client).await,
+        Transfer::Filter(spec, buffer) => with_progress(&call, client, call::execute(&call, spec, buffer)).await,
+        Transfer::Download(spec, file) => with_progress(&call, client, call::execute(&call, spec, file)).await,
     }
 }
 
-fn is_session_id(text: &str) -> bool {
-    ["s_", "u_"].iter().any(|prefix| text.strip_prefix(prefix).is_some_and(|digits| digits.len() == 24))
-}
-
-async fn stream(call: &mut Call<'_>, socket: &mut SendHalf) -> Result<Output> {
-    let progress = Arc::clone(&call.exchange.fetch.context.progress);
-    let mut response = reporting(&progress, socket, call.exchange.send()).await??;
-    let mut head = Output { fields: call.describe(&response, None), ..Output::default() };
-    head.set("content_length", response.body.length);
-    head.set("version", format!("{:?}", response.version));
-    head.redact(&call.exchange.redactor);
-    send(socket, FromDaemon::Event(&json!({ "head": head.fields }).to_string())).await?;
+async fn stream(call: &Call, spec: RequestSpec, client: &mut CommandLine) -> Result<Output> {
+    let mut response = with_progress(call, client, call::execute(call, spec, Stream::default())).await?;
+    send(call, client, TransferEvent { head: Some(response.head), progress: None }).await?;
     while let Some(chunk) = response.body.chunk().await? {
-        for piece in chunk.chunks(BYTES_PER_WRITE) {
-            send(socket, FromDaemon::Chunk(piece)).await?;
-        }
+        client.send_chunk(chunk).await?;
     }
-    Ok(Output::default())
+    Ok(Output::new(&Done {}).marked_redacted(response.body.has_masked_a_secret()))
 }
 
-/// Runs `work`, and tells the command line how it is going. No frame is left half written.
-async fn reporting<T>(progress: &Progress, socket: &mut SendHalf, work: impl Future<Output = T>) -> Result<T> {
-    let mut work = std::pin::pin!(work);
+/// Runs `work`, and tells the command line how it is going.
+async fn with_progress<T>(call: &Call, client: &mut CommandLine, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let mut work = pin!(work);
     loop {
-        match tokio::time::timeout(PROGRESS_INTERVAL, &mut work).await {
-            Ok(outcome) => return Ok(outcome),
-            Err(_) => send(socket, FromDaemon::Event(&json!({ "progress": progress.snapshot() }).to_string())).await?,
+        if let Ok(outcome) = tokio::time::timeout(PROGRESS_INTERVAL, &mut work).await {
+            return outcome;
+        }
+        // `work` may hold a lock that redaction needs, so it goes on meanwhile.
+        let report =
+            send(call, client, TransferEvent { head: None, progress: Some(call.sender().progress().report()) });
+        tokio::select! {
+            outcome = &mut work => return outcome,
+            sent = report => sent?,
         }
     }
+}
+
+async fn send(call: &Call, client: &mut CommandLine, event: TransferEvent) -> Result<()> {
+    client.send_event(call.redact(Output::new(&event)).await).await
 }

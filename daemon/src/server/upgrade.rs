@@ -8,21 +8,20 @@ use http_mcp_proto::Version;
 use tokio::sync::mpsc;
 
 use super::Mode;
-use crate::tool::Toolbox;
+use crate::admin::Admin;
 
 /// A call that has run this long would not end within a drain, or would hold everybody up.
 const LONG_CALL: Duration = Duration::from_millis(500);
 
 /// Resolves once a client has told of a newer binary, and no long call is in flight.
-pub async fn wait(mut offers: mpsc::Receiver<PathBuf>, toolbox: &Toolbox, mode: Mode) -> PathBuf {
+pub async fn wait(mut offers: mpsc::Receiver<PathBuf>, admin: &Admin, mode: Mode) -> PathBuf {
     let own = std::env::current_exe().ok();
     while let Some(executable) = offers.recv().await {
         // A service manager starts only the binary in its unit, so no other can succeed us.
         if (mode == Mode::Managed && own.as_ref() != Some(&executable)) || !is_newer(&executable).await {
             continue;
         }
-        while toolbox.jobs.any_running() || toolbox.services.ledger.longest().is_some_and(|running| running > LONG_CALL)
-        {
+        while admin.jobs.any_running() || admin.history.longest().is_some_and(|running| running > LONG_CALL) {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
         return executable;

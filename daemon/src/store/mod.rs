@@ -21,7 +21,7 @@ pub use tokens::{GrantRow, Token, TokenChange, TokenRow};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::error::{Kind, Result};
+use crate::error::{Because, Kind, Result};
 
 const QUEUE: usize = 16_384;
 const GROUP: usize = 512;

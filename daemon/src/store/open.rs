@@ -8,7 +8,7 @@ use http_mcp_proto::os;
 use rusqlite::{Connection, ErrorCode, OpenFlags};
 
 use crate::clock;
-use crate::error::{Kind, Result};
+use crate::error::{Because, Kind, Result};
 
 /// Entry `n` takes format `n` to `n + 1`. A released entry never changes.
 const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];

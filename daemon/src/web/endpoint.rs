@@ -10,10 +10,10 @@ use http_body_util::Full;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
-use super::farewell::{SESSION_ID, has_sessions};
-use super::keys::Key;
-use crate::error::{Kind, Result};
+use super::revision;
+use crate::error::{Because, Kind, Result};
 use crate::json;
+use crate::keys::Key;
 use crate::mcp::Handler;
 use crate::tool::Toolbox;
 
@@ -29,29 +29,28 @@ pub struct Endpoint {
 }
 
 impl Endpoint {
-    pub fn new(toolbox: &Arc<Toolbox>) -> Self {
+    pub fn new(toolbox: Arc<Toolbox>) -> Self {
         let mut sessions = LocalSessionManager::default();
         sessions.session_config.keep_alive = Some(SESSION_IDLE);
         sessions.session_config.completed_cache_ttl = RESUMABLE_FOR;
-        let (sessions, toolbox) = (Arc::new(sessions), Arc::clone(toolbox));
+        let sessions = Arc::new(sessions);
         // `gate` has already checked Host, Origin and size, by rules that follow config.toml.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_max_request_body_bytes(usize::MAX)
             .with_json_response(true);
-        let handler = move || Ok(Handler { toolbox: Arc::clone(&toolbox), client: None });
+        let handler = move || Ok(Handler::for_web(Arc::clone(&toolbox)));
         Self { service: StreamableHttpService::new(handler, Arc::clone(&sessions), config), sessions }
     }
 
-    pub async fn serve(&self, key: &Key, mut head: Parts, body: Bytes) -> Result<Response> {
-        let opens_session = has_sessions(&head.headers) && !head.headers.contains_key(SESSION_ID);
-        if opens_session && self.sessions.sessions.read().await.len() >= MOST_SESSIONS {
+    pub async fn serve(&self, key: Arc<Key>, mut head: Parts, body: Bytes) -> Result<Response> {
+        if revision::opens_session(&head.headers) && self.sessions.sessions.read().await.len() >= MOST_SESSIONS {
             return Err(Kind::Busy
                 .because(format!("{MOST_SESSIONS} MCP sessions are open; end those that are done with DELETE")));
         }
         json::check_size(&body)
             .map_err(|error| Kind::TooLarge.because(format!("the message is too large: {error}")))?;
-        head.extensions.insert(key.caller.clone());
+        head.extensions.insert(key.holder.clone());
         Ok(Box::pin(self.service.handle(http::Request::from_parts(head, Full::new(body)))).await.into_response())
     }
 }

@@ -11,9 +11,9 @@ use http::{HeaderValue, Method, StatusCode, header};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use hyper::body::Body;
 
-use super::Refusal;
+use super::refusal::Refusal;
 use crate::config::WebConfig;
-use crate::error::{Kind, Result, invalid};
+use crate::error::{Because, Kind, Result, invalid};
 
 const BODY_PATIENCE: Duration = Duration::from_secs(60);
 
@@ -79,6 +79,8 @@ pub async fn read_body(request: Request, limit: usize) -> Result<(Parts, Bytes),
         Ok(Ok(body)) => Ok((head, body.to_bytes())),
         Ok(Err(error)) if error.is::<LengthLimitError>() => Err(too_large().into()),
         Ok(Err(error)) => Err(invalid(format!("the request's body broke off: {error}")).into()),
-        Err(_) => Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, Kind::Timeout, "the request's body took over 60 s")),
+        Err(_) => {
+            Err(Refusal::new(StatusCode::REQUEST_TIMEOUT, Kind::Timeout.because("the request's body took over 60 s")))
+        }
     }
 }

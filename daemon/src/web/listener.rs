@@ -13,7 +13,7 @@ use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::Web;
+use super::routes::Routes;
 
 const MOST_CONNECTIONS: usize = 8192;
 const BACKLOG: u32 = 4096;
@@ -26,17 +26,19 @@ pub struct Listener {
 }
 
 impl Listener {
-    pub fn start(address: SocketAddr, web: Arc<Web>) -> io::Result<Self> {
+    /// `routes` is given the address that was bound.
+    pub fn start(address: SocketAddr, routes: impl FnOnce(SocketAddr) -> Routes) -> io::Result<Self> {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         // On Windows this option would let another program take the port.
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind(address)?;
-        let (address, listener) = (socket.local_addr()?, socket.listen(BACKLOG)?);
-        Ok(Self { address, _accepting: AbortOnDropHandle::new(tokio::spawn(accept(listener, address, web))) })
+        let address = socket.local_addr()?;
+        let accepting = tokio::spawn(accept(socket.listen(BACKLOG)?, Arc::new(routes(address))));
+        Ok(Self { address, _accepting: AbortOnDropHandle::new(accepting) })
     }
 }
 
-async fn accept(listener: TcpListener, address: SocketAddr, web: Arc<Web>) {
+async fn accept(listener: TcpListener, routes: Arc<Routes>) {
     let places = Arc::new(Semaphore::new(MOST_CONNECTIONS));
     while let Ok(place) = Arc::clone(&places).acquire_owned().await {
         let Ok((stream, _)) = listener.accept().await else {
@@ -45,10 +47,10 @@ async fn accept(listener: TcpListener, address: SocketAddr, web: Arc<Web>) {
         };
         // An event must leave at once, however small.
         let _ = stream.set_nodelay(true);
-        let web = Arc::clone(&web);
+        let routes = Arc::clone(&routes);
         tokio::spawn(async move {
             let respond = |request: http::Request<_>| {
-                Box::pin(async { Ok::<_, Infallible>(web.respond(request.map(axum::body::Body::new), address).await) })
+                Box::pin(async { Ok::<_, Infallible>(routes.respond(request.map(axum::body::Body::new)).await) })
             };
             let mut server = http1::Builder::new();
             let _ = server

@@ -1,16 +1,34 @@
 //! Our errors as HTTP responses.
 
-use axum::Json;
+use axum::Extension;
 use axum::response::{IntoResponse, Response};
-use http::{HeaderValue, StatusCode, header};
+use http::{HeaderName, StatusCode, header};
 
 use crate::error::{Error, Kind};
 
-pub struct Refusal(StatusCode, Error);
+#[derive(Clone)]
+pub struct Refusal {
+    pub status: StatusCode,
+    pub error: Error,
+}
 
 impl Refusal {
-    pub fn new(status: StatusCode, kind: Kind, message: impl std::fmt::Display) -> Self {
-        Self(status, kind.because(message))
+    pub fn new(status: StatusCode, error: Error) -> Self {
+        Self { status, error }
+    }
+
+    /// The refusal that a route answered with, if it did.
+    pub fn take_from(response: &mut Response) -> Option<Self> {
+        response.extensions_mut().remove()
+    }
+
+    /// The header that tells a client what to do about it.
+    pub fn advice(&self) -> Option<[(HeaderName, &'static str); 1]> {
+        match self.status {
+            StatusCode::UNAUTHORIZED => Some([(header::WWW_AUTHENTICATE, "Bearer")]),
+            StatusCode::TOO_MANY_REQUESTS => Some([(header::RETRY_AFTER, "1")]),
+            _ => None,
+        }
     }
 }
 
@@ -23,25 +41,17 @@ impl From<Error> for Refusal {
             Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Kind::Busy => StatusCode::TOO_MANY_REQUESTS,
             Kind::Timeout => StatusCode::GATEWAY_TIMEOUT,
-            Kind::OutcomeUnknown if error.details.get("cause").is_some_and(|cause| cause == "timeout") => {
-                StatusCode::GATEWAY_TIMEOUT
-            }
+            Kind::OutcomeUnknown if error.details.cause == Some(Kind::Timeout) => StatusCode::GATEWAY_TIMEOUT,
             Kind::Config | Kind::File | Kind::Internal => StatusCode::INTERNAL_SERVER_ERROR,
             _ => StatusCode::BAD_GATEWAY,
         };
-        Self(status, error)
+        Self { status, error }
     }
 }
 
+/// Its text has yet to be redacted, so it only rides along to where that is done.
 impl IntoResponse for Refusal {
     fn into_response(self) -> Response {
-        let mut response = (self.0, Json(self.1)).into_response();
-        let advice = match self.0 {
-            StatusCode::UNAUTHORIZED => Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"))),
-            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, HeaderValue::from(1))),
-            _ => None,
-        };
-        response.headers_mut().extend(advice);
-        response
+        (self.status, Extension(self)).into_response()
     }
 }

@@ -11,7 +11,7 @@ use super::jar::Jar;
 use super::{CookieJarId, Cookies, Created, ListedSession, Message, Scope};
 use crate::actors::supervisor::{State, answer};
 use crate::clock::{self, Alarm, Millis};
-use crate::error::{Error, Kind, Result};
+use crate::error::{Because, Error, Kind, Result};
 use crate::ids;
 use crate::store::{CookieChange, Pending, SessionRow, Store};
 

@@ -2,106 +2,142 @@
 
 mod shell;
 
+use bytes::Bytes;
 use http::{HeaderValue, Method, header};
-use serde_json::json;
 pub use shell::Shell;
 use shell::Word;
 
-use super::{Caller, Content, Output, Part, Plan};
+use super::content::{name_and_type, read_data};
+use super::prepare::{Prepared, prepare};
+use super::{Call, Content, Part, RequestSpec};
 use crate::error::Result;
-use crate::fetch::{self, Fetch, is_secret_name};
+use crate::fetch::{Request, SessionCookies, is_secret_name};
+use crate::redact::Redactor;
 
 /// curl asks permission with `Expect` before it sends this much, and we never do.
 const EXPECT_THRESHOLD: usize = 1 << 20;
+const NEEDS_SECRETS: &str = "WARNING: this command needs credentials: put the profile's secrets where it says redacted";
+const HOLDS_SECRETS: &str = "WARNING: this command holds credentials or cookies, so do not share it";
 
-impl Caller {
-    pub async fn as_curl(&self, plan: Plan, shell: Shell) -> Result<Output> {
-        let Plan { request, content, profile } = plan;
-        let mut fetch = Fetch::new(self.context.clone(), request);
-        let cookies = fetch.session_cookies().await?;
-        let mut request = fetch.request;
-        fetch::add_cookies(&mut request.headers, cookies);
-        let has_credentials = request.secret_headers().next().is_some()
-            || request.url.query_pairs().any(|(name, _)| is_secret_name(&name))
-            || matches!(&content, Content::Bytes(body) if mentions_secret(body));
-        if let Some(profile) = &profile {
-            profile.placeholders().await?.apply(&mut request.url, &mut request.headers);
-        }
-        request.headers.entry(header::USER_AGENT).or_insert_with(|| self.context.settings.user_agent.clone());
-
-        let mut words: Vec<Word> = vec!["-g".into()];
-        if !request.headers.contains_key(header::RANGE) {
-            words.push("--compressed".into());
-        }
-        if let Some(most) = request.max_redirects {
-            words.extend(["-L".into(), "--max-redirs".into(), most.to_string().into()]);
-        }
-        if request.skip_verification && self.context.settings.allow_insecure_tls {
-            words.push("-k".into());
-        }
-        let content = match content {
-            Content::None if matches!(request.method, Method::POST | Method::PUT | Method::PATCH) => {
-                Content::Bytes(Default::default())
-            }
-            content => content,
-        };
-        // With -X, curl would keep the method after a redirect that changes it.
-        match (&request.method, matches!(content, Content::None)) {
-            (&Method::GET, true) | (&Method::POST, false) => {}
-            (&Method::HEAD, true) => words.push("-I".into()),
-            (method, _) => words.extend(["-X".into(), method.as_str().into()]),
-        }
-        words.push(request.url.as_str().into());
-        words.extend(request.headers.iter().map(|(name, value)| Word::Header(header_line(name.as_str(), value))));
-        if matches!(content, Content::Bytes(_) | Content::File(_))
-            && !request.headers.contains_key(header::CONTENT_TYPE)
-        {
-            words.push(Word::Header("content-type:".into()));
-        }
-        words.extend(self.body_words(content)?);
-
-        let warning = match (&profile, has_credentials) {
-            (Some(_), _) => {
-                Some("WARNING: this command needs credentials: put the profile's secrets where it says redacted")
-            }
-            (None, true) => Some("WARNING: this command holds credentials or cookies, so do not share it"),
-            (None, false) => None,
-        };
-        let mut output = Output::of(json!({ "command": shell.script(warning, words)?, "shell": shell.name() }));
-        output.redact(&self.redactor().await);
-        Ok(output)
+/// The command, and whether a secret was taken out of it.
+pub async fn as_curl(call: &Call, spec: RequestSpec, shell: Shell) -> Result<(String, bool)> {
+    let Prepared { mut request, mut content, profile } = prepare(call, spec).await?;
+    SessionCookies::default().for_hop(call.sender(), &request).await?.add_to(&mut request.headers);
+    if matches!(content, Content::None) && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
+        content = Content::bytes(Bytes::new());
     }
-
-    fn body_words(&self, content: Content) -> Result<Vec<Word>> {
-        let absolute = |path: &str| Ok(self.upload_fence()?.locate(path)?.path.display().to_string());
-        let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
-        let no_expect = Word::Header("expect:".into());
-        Ok(match content {
-            Content::None => Vec::new(),
-            Content::Bytes(bytes) if bytes.len() < EXPECT_THRESHOLD => vec![Word::Body(bytes)],
-            Content::Bytes(bytes) => vec![no_expect, Word::Body(bytes)],
-            Content::File(path) => vec![no_expect, "--data-binary".into(), format!("@{}", absolute(&path)?).into()],
-            Content::Multipart(parts) => {
-                let mut words = vec![no_expect];
-                for (name, part) in parts {
-                    words.extend(match part {
-                        Part::Text(text) => ["--form-string".into(), format!("{name}={text}").into()],
-                        Part::File { path, filename, content_type } => {
-                            let (filename, media_type) = Part::labels(&path, &filename, &content_type);
-                            let (path, filename) = (quoted(&absolute(&path)?), quoted(&filename));
-                            ["-F".into(), format!("{name}=@{path};filename={filename};type={media_type}").into()]
-                        }
-                    });
-                }
-                words
-            }
-        })
+    let lacks_type =
+        matches!(content, Content::Data(_) | Content::File(_)) && !request.headers.contains_key(header::CONTENT_TYPE);
+    let body = body_words(call, content).await?;
+    let warning = if profile.is_some() {
+        Some(NEEDS_SECRETS)
+    } else {
+        holds_credentials(&request, &body).then_some(HOLDS_SECRETS)
+    };
+    if let Some(profile) = &profile {
+        profile.placeholders().await?.apply(&mut request.url, &mut request.headers);
     }
+    let settings = call.sender().settings();
+    request.headers.entry(header::USER_AGENT).or_insert_with(|| settings.user_agent.clone());
+    request.skip_verification &= settings.allow_insecure_tls;
+
+    let mut words = request_words(&request, !body.is_empty());
+    if lacks_type {
+        words.push(Word::Header("content-type:".into()));
+    }
+    words.extend(body);
+    // Quoting would give a secret a spelling that the reply's own redaction does not know.
+    let was_redacted = redact(&mut words, &call.redactor().await);
+    Ok((shell.script(warning, words)?, was_redacted))
 }
 
-fn mentions_secret(body: &[u8]) -> bool {
-    let body = body.to_ascii_lowercase();
-    ["password", "secret", "token"].iter().any(|word| memchr::memmem::find(&body, word.as_bytes()).is_some())
+fn request_words(request: &Request, has_body: bool) -> Vec<Word> {
+    let mut words: Vec<Word> = vec!["-g".into()];
+    if !request.headers.contains_key(header::RANGE) {
+        words.push("--compressed".into());
+    }
+    if let Some(most) = request.max_redirects {
+        words.extend(["-L".into(), "--max-redirs".into(), most.to_string().into()]);
+    }
+    if request.skip_verification {
+        words.push("-k".into());
+    }
+    if request.http1_only {
+        words.push("--http1.1".into());
+    }
+    // With -X, curl would keep the method after a redirect that changes it.
+    match (&request.method, has_body) {
+        (&Method::GET, false) | (&Method::POST, true) => {}
+        (&Method::HEAD, false) => words.push("-I".into()),
+        (method, _) => words.extend(["-X".into(), method.as_str().into()]),
+    }
+    words.push(request.url.as_str().into());
+    words.extend(request.headers.iter().map(|(name, value)| Word::Header(header_line(name.as_str(), value))));
+    words
+}
+
+async fn body_words(call: &Call, content: Content) -> Result<Vec<Word>> {
+    let absolute = |path: &str| call.upload_fence()?.locate(path).map(|place| place.path.display().to_string());
+    let quoted = |text: &str| format!("\"{}\"", text.replace('\\', r"\\").replace('"', "\\\""));
+    let mut words = vec![Word::Header("expect:".into())];
+    match content {
+        Content::None => words.clear(),
+        Content::Data(data) => {
+            let bytes = read_data(call, data).await?;
+            if bytes.len() < EXPECT_THRESHOLD {
+                words.clear();
+            }
+            words.push(Word::Body(bytes));
+        }
+        Content::File(path) => words.extend(["--data-binary".into(), format!("@{}", absolute(&path)?).into()]),
+        Content::Multipart(parts) => {
+            for (name, part) in parts {
+                match part {
+                    Part::Text(data) => {
+                        let text = read_data(call, data).await?;
+                        words.extend([
+                            "--form-string".into(),
+                            format!("{name}={}", String::from_utf8_lossy(&text)).into(),
+                        ]);
+                    }
+                    Part::File { path, filename, content_type } => {
+                        let (filename, media_type) = name_and_type(&path, filename, content_type);
+                        let file = format!("@{};filename={}", quoted(&absolute(&path)?), quoted(&filename));
+                        words.extend(["-F".into(), format!("{name}={file};type={media_type}").into()]);
+                    }
+                }
+            }
+        }
+    }
+    Ok(words)
+}
+
+fn holds_credentials(request: &Request, body: &[Word]) -> bool {
+    let mentions_secret = |word: &Word| {
+        let Word::Body(bytes) = word else { return false };
+        let bytes = bytes.to_ascii_lowercase();
+        ["password", "secret", "token"].iter().any(|word| memchr::memmem::find(&bytes, word.as_bytes()).is_some())
+    };
+    request.secret_headers().next().is_some()
+        || request.url.query_pairs().any(|(name, _)| is_secret_name(&name))
+        || body.iter().any(mentions_secret)
+}
+
+/// Says whether anything changed.
+fn redact(words: &mut [Word], redactor: &Redactor) -> bool {
+    let mut changed = false;
+    for word in words {
+        match word {
+            Word::Plain(text) | Word::Header(text) => changed |= redactor.redact_text(text),
+            Word::Body(bytes) => {
+                if let Some(clean) = redactor.redact_bytes(bytes) {
+                    *bytes = clean.into();
+                    changed = true;
+                }
+            }
+        }
+    }
+    changed
 }
 
 /// To curl, `name:` removes a header and `name;` sends an empty one.

@@ -1,138 +1,111 @@
-//! What curl's options mean.
+//! What curl's options mean. Files that they name are read later.
 
 use std::time::Duration;
 
 use http::{HeaderMap, HeaderValue, Method, header};
-use url::form_urlencoded;
 
-use crate::call::{Caller, Content, Part};
+use super::form_field::FormField;
+use crate::call::{Content, Data, Part, Piece, Reading};
 use crate::error::{Result, excerpt, invalid};
-use crate::tool::plan::{FORM, MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
+use crate::fetch::Retry;
+use crate::tool::request_parts::{FORM, MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
 
+/// The request that a curl command describes.
 #[derive(Default)]
 pub struct Pasted {
     pub method: Option<String>,
+    /// By `-I` or `-T`.
+    pub implied_method: Option<Method>,
     pub url: Option<String>,
+    pub query: Vec<Data>,
     pub headers: HeaderMap,
     pub content: Content,
-    pub options: Options,
-}
-
-/// These give way to the tool's own arguments.
-#[derive(Default)]
-pub struct Options {
-    pub implied_method: Option<Method>,
-    pub follows: bool,
-    pub max_redirects: Option<u64>,
+    pub follows_redirects: bool,
+    pub max_redirects: Option<usize>,
     pub max_time: Option<Duration>,
-    pub retries: Option<u64>,
-    pub compressed: bool,
-    pub insecure: bool,
+    pub retry: Option<Retry>,
+    pub is_compressed: bool,
+    pub is_insecure: bool,
+    pub http1_only: bool,
 }
 
-enum Data {
-    Bytes(Vec<u8>),
-    /// Streamed if it is the only one.
-    File(String),
-}
-
-struct Reader<'a> {
-    caller: &'a Caller,
+#[derive(Default)]
+struct Interpreter {
     stdin: Option<Vec<u8>>,
     pasted: Pasted,
     /// The headers that options imply. One written with `-H` wins, and `-H 'Name:'` removes it.
     implied: HeaderMap,
     removed: Vec<String>,
+    /// One for each `--data` option.
     data: Vec<Data>,
     parts: Vec<(String, Part)>,
-    query: Vec<String>,
-    data_in_query: bool,
+    puts_data_in_query: bool,
     is_json: bool,
     is_upload: bool,
 }
 
 /// `options` are long names and values, in order.
-pub fn interpret(options: Vec<(String, String)>, stdin: Option<Vec<u8>>, caller: &Caller) -> Result<Pasted> {
-    let (pasted, implied, removed, data, parts, query) = Default::default();
-    let mut reader = Reader {
-        caller,
-        stdin,
-        pasted,
-        implied,
-        removed,
-        data,
-        parts,
-        query,
-
-        data_in_query: false,
-        is_json: false,
-        is_upload: false,
-    };
-    options.into_iter().try_for_each(|(name, value)| reader.option(&name, value))?;
-    reader.finish()
+pub fn interpret(options: Vec<(String, String)>, stdin: Option<Vec<u8>>) -> Result<Pasted> {
+    let mut interpreter = Interpreter { stdin, ..Interpreter::default() };
+    for (name, value) in options {
+        interpreter.option(&name, value)?;
+    }
+    interpreter.finish()
 }
 
-impl Reader<'_> {
+impl Interpreter {
     fn option(&mut self, name: &str, value: String) -> Result<()> {
-        let not_a_number = || invalid(format!("`--{name}` takes a number, not `{}`", excerpt(&value)));
-        let count = |most: u64| {
-            value.parse::<i64>().map(|count| u64::try_from(count).unwrap_or(most).min(most)).map_err(|_| not_a_number())
-        };
         match name {
             "url" if self.pasted.url.is_some() => {
                 return Err(invalid("the curl command has more than one URL; check its quotes"));
             }
             "url" => self.pasted.url = Some(value),
             "request" => self.pasted.method = Some(value),
-            "head" => self.pasted.options.implied_method = Some(Method::HEAD),
-            "get" => self.data_in_query = true,
+            "head" => self.pasted.implied_method = Some(Method::HEAD),
+            "get" => self.puts_data_in_query = true,
             "header" => self.header(&value)?,
-            "user" => drop(
-                self.implied
-                    .insert(header::AUTHORIZATION, basic(&if value.contains(':') { value } else { value + ":" })),
-            ),
+            "user" => {
+                let account = if value.contains(':') { value } else { value + ":" };
+                self.implied.insert(header::AUTHORIZATION, basic(&account));
+            }
             "oauth2-bearer" => self.imply("authorization", &format!("Bearer {value}"))?,
             "user-agent" | "referer" => self.imply(name, &value)?,
             "range" => self.imply(name, &format!("bytes={value}"))?,
-            "cookie" if !value.contains('=') => {
-                return Err(invalid("`--cookie` takes NAME=VALUE; for a cookie jar, use a session"));
-            }
-            "cookie" => {
-                let earlier = self
-                    .implied
-                    .get(header::COOKIE)
-                    .map(|earlier| format!("{}; ", String::from_utf8_lossy(earlier.as_bytes())));
-                self.imply(name, &(earlier.unwrap_or_default() + &value))?;
-            }
+            "cookie" => self.cookie(&value)?,
             "data" | "data-ascii" | "data-binary" | "data-raw" | "data-urlencode" | "json" => {
                 self.is_json |= name == "json";
                 let data = self.data(name, value)?;
                 self.data.push(data);
             }
             "upload-file" => {
-                (self.pasted.options.implied_method, self.is_upload) = (Some(Method::PUT), true);
-                let data = self.data("data-binary", format!("@{value}"))?;
-                self.data.push(data);
+                self.pasted.implied_method = Some(Method::PUT);
+                self.is_upload = true;
+                let file = self.file(&value, Reading::AsItIs)?;
+                self.data.push(Data(vec![file]));
             }
             "url-query" => {
-                let pair = self.encoded(&value)?;
-                self.query.push(pair);
+                let pair = self.url_encoded(&value)?;
+                self.pasted.query.push(pair);
             }
             "form" | "form-string" => {
-                let (field, value) =
+                let (field, text) =
                     value.split_once('=').ok_or_else(|| invalid(format!("`--{name}` takes NAME=VALUE")))?;
-                let part = if name == "form" { self.part(value)? } else { Part::Text(value.to_owned()) };
+                let part = if name == "form" { self.part(text)? } else { Part::Text(Data::of(text.to_owned())) };
                 self.parts.push((field.to_owned(), part));
             }
-            "location" => self.pasted.options.follows = true,
-            "compressed" => self.pasted.options.compressed = true,
-            "insecure" => self.pasted.options.insecure = true,
-            "max-redirs" => self.pasted.options.max_redirects = Some(count(MOST_REDIRECTS)?),
-            "retry" => self.pasted.options.retries = Some(count(MOST_RETRIES)?),
-            "max-time" => {
-                let seconds = value.parse().ok().filter(|seconds| (0.0..1e7).contains(seconds));
-                self.pasted.options.max_time = Some(Duration::from_secs_f64(seconds.ok_or_else(not_a_number)?));
+            "location" => self.pasted.follows_redirects = true,
+            "compressed" => self.pasted.is_compressed = true,
+            "insecure" => self.pasted.is_insecure = true,
+            "http1.1" | "http2" => self.pasted.http1_only = name == "http1.1",
+            "max-redirs" => self.pasted.max_redirects = Some(count(name, &value, MOST_REDIRECTS)? as usize),
+            "retry" => {
+                self.pasted.retry = Some(Retry { max: count(name, &value, MOST_RETRIES)? as u32, ..Retry::default() })
             }
+            "max-time" => match value.parse() {
+                Ok(seconds @ 0.0..1e7) => self.pasted.max_time = Some(Duration::from_secs_f64(seconds)),
+                _ => return Err(not_a_number(name, &value)),
+            },
+            // The rest concern only a terminal.
             _ => {}
         }
         Ok(())
@@ -148,138 +121,115 @@ impl Reader<'_> {
         Ok(())
     }
 
+    fn cookie(&mut self, pair: &str) -> Result<()> {
+        if !pair.contains('=') {
+            return Err(invalid("`--cookie` takes NAME=VALUE; for a cookie jar, use a session"));
+        }
+        match self.implied.get(header::COOKIE) {
+            Some(earlier) => self.imply("cookie", &format!("{}; {pair}", String::from_utf8_lossy(earlier.as_bytes()))),
+            None => self.imply("cookie", pair),
+        }
+    }
+
     fn imply(&mut self, name: &str, value: &str) -> Result<()> {
         self.implied.remove(name);
         add_header(&mut self.implied, name, value)
     }
 
     fn data(&mut self, option: &str, value: String) -> Result<Data> {
-        Ok(match (option, value.strip_prefix('@')) {
-            ("data-urlencode", _) => Data::Bytes(self.encoded(&value)?.into()),
-            ("data" | "data-ascii", Some(path)) => {
-                Data::Bytes(self.read(path)?.into_iter().filter(|byte| !b"\r\n".contains(byte)).collect())
-            }
-            ("data-binary" | "json", Some("-")) => Data::Bytes(self.read("-")?),
-            ("data-binary" | "json", Some(path)) => Data::File(path.to_owned()),
-            _ => Data::Bytes(value.into()),
-        })
+        let piece = match (option, value.strip_prefix('@')) {
+            ("data-urlencode", _) => return self.url_encoded(&value),
+            ("data" | "data-ascii", Some(path)) => self.file(path, Reading::WithoutLineBreaks)?,
+            ("data-binary" | "json", Some(path)) => self.file(path, Reading::AsItIs)?,
+            _ => Piece::Bytes(value.into()),
+        };
+        Ok(Data(vec![piece]))
     }
 
     /// `text`, `=text`, `name=text`, `@file` or `name@file`.
-    fn encoded(&mut self, value: &str) -> Result<String> {
+    fn url_encoded(&mut self, value: &str) -> Result<Data> {
+        let encoded = |text: &str| Piece::Bytes(Reading::UrlEncoded.apply(text.into()).into());
         let (name, content) = match (value.split_once('='), value.split_once('@')) {
-            (Some((name, text)), _) => (name, text.into()),
-            (None, Some((name, path))) => (name, self.read(path)?),
-            (None, None) => ("", value.into()),
+            (Some((name, text)), _) => (name, encoded(text)),
+            (None, Some((name, path))) => (name, self.file(path, Reading::UrlEncoded)?),
+            (None, None) => ("", encoded(value)),
         };
-        let content: String = form_urlencoded::byte_serialize(&content).collect();
-        Ok(if name.is_empty() { content } else { format!("{name}={content}") })
+        if name.is_empty() {
+            return Ok(Data(vec![content]));
+        }
+        Ok(Data(vec![Piece::Bytes(format!("{name}=").into()), content]))
     }
 
     /// `text`, `<file` or `@file`, then any `;type=…` and `;filename=…`.
-    fn part(&mut self, value: &str) -> Result<Part> {
-        let (main, mut rest) = field(value.strip_prefix(['@', '<']).unwrap_or(value));
-        let (mut filename, mut content_type) = (None, None);
-        while let Some((name, value)) = rest.split_once('=') {
-            let (value, after) = field(value);
-            match name.trim() {
-                "filename" => filename = Some(value),
-                "type" => content_type = Some(value),
-                _ => {}
-            }
-            rest = after;
-        }
-        Ok(match value.chars().next() {
-            Some('@') => Part::File { path: main, filename, content_type },
+    fn part(&mut self, written: &str) -> Result<Part> {
+        let FormField { value, filename, content_type } =
+            FormField::parse(written.strip_prefix(['@', '<']).unwrap_or(written));
+        match written.chars().next() {
+            Some('@') => Ok(Part::File { path: value, filename, content_type }),
             _ if filename.is_some() || content_type.is_some() => {
-                return Err(invalid("`--form` takes ;type= and ;filename= only after @FILE"));
+                Err(invalid("`--form` takes ;type= and ;filename= only after @FILE"))
             }
-            Some('<') => Part::Text(
-                String::from_utf8(self.read(&main)?)
-                    .map_err(|_| invalid("`--form NAME=<FILE` takes text; use @FILE"))?,
-            ),
-            _ => Part::Text(main),
-        })
+            Some('<') => Ok(Part::Text(Data(vec![self.file(&value, Reading::AsItIs)?]))),
+            _ => Ok(Part::Text(Data::of(value))),
+        }
     }
 
-    fn read(&mut self, path: &str) -> Result<Vec<u8>> {
-        match path {
-            "-" => self
-                .stdin
-                .take()
-                .ok_or_else(|| invalid("the curl command reads standard input, which is not there; use --data-raw")),
-            _ => self.caller.upload_fence()?.read(path),
+    fn file(&mut self, path: &str, reading: Reading) -> Result<Piece> {
+        if path != "-" {
+            return Ok(Piece::File { path: path.to_owned(), reading });
         }
+        let absent = || invalid("the curl command reads standard input, which is not there; use --data-raw");
+        Ok(Piece::Bytes(reading.apply(self.stdin.take().ok_or_else(absent)?).into()))
     }
 
     fn finish(mut self) -> Result<Pasted> {
-        self.pasted.content = match (std::mem::take(&mut self.data), std::mem::take(&mut self.parts)) {
-            (data, parts) if data.is_empty() => {
-                if parts.is_empty() {
-                    Content::None
-                } else {
-                    Content::Multipart(parts)
-                }
-            }
-            (_, parts) if !parts.is_empty() => {
-                return Err(invalid("`--form` and `--data` cannot go together; use one kind of body"));
-            }
-            (data, _) => self.join(data)?,
-        };
-        let Self { mut pasted, mut implied, .. } = self;
+        self.pasted.content = self.content()?;
+        let json = HeaderValue::from_static("application/json");
         if self.is_json {
-            implied.extend(
-                [header::CONTENT_TYPE, header::ACCEPT].map(|name| (name, HeaderValue::from_static("application/json"))),
-            );
-        } else if matches!(pasted.content, Content::Bytes(_) | Content::File(_)) && !self.is_upload {
-            implied.insert(header::CONTENT_TYPE, HeaderValue::from_static(FORM));
+            self.implied.insert(header::CONTENT_TYPE, json.clone());
+            self.implied.insert(header::ACCEPT, json);
+        } else if matches!(self.pasted.content, Content::Data(_) | Content::File(_)) && !self.is_upload {
+            self.implied.insert(header::CONTENT_TYPE, HeaderValue::from_static(FORM));
         }
-        for (name, value) in
-            implied.iter().filter(|(name, _)| !self.removed.iter().any(|removed| *name == removed.as_str()))
-        {
-            pasted.headers.entry(name).or_insert_with(|| value.clone());
+        for (name, value) in &self.implied {
+            if !self.removed.iter().any(|removed| name == removed.as_str()) {
+                self.pasted.headers.entry(name).or_insert_with(|| value.clone());
+            }
         }
-        if let Some(url) = pasted.url.as_mut().filter(|_| !self.query.is_empty()) {
-            let end = url.find('#').unwrap_or(url.len());
-            url.insert_str(
-                end,
-                &format!("{}{}", if url[..end].contains('?') { '&' } else { '?' }, self.query.join("&")),
-            );
-        }
-        Ok(pasted)
+        Ok(self.pasted)
     }
 
-    fn join(&mut self, data: Vec<Data>) -> Result<Content> {
-        if let ([Data::File(path)], false) = (&data[..], self.data_in_query) {
-            return Ok(Content::File(path.clone()));
+    fn content(&mut self) -> Result<Content> {
+        match (self.data.is_empty(), self.parts.is_empty()) {
+            (true, true) => return Ok(Content::None),
+            (true, false) => return Ok(Content::Multipart(std::mem::take(&mut self.parts))),
+            (false, false) => return Err(invalid("`--form` and `--data` cannot go together; use one kind of body")),
+            (false, true) => {}
         }
-        let pieces = data.into_iter().map(|piece| match piece {
-            Data::Bytes(bytes) => Ok(bytes),
-            Data::File(path) => self.read(&path),
-        });
-        let joined = pieces.collect::<Result<Vec<_>>>()?.join(if self.is_json { &b""[..] } else { b"&" });
-        if self.data_in_query {
-            self.query.push(String::from_utf8_lossy(&joined).into_owned());
+        let mut pieces = Vec::new();
+        for Data(more) in std::mem::take(&mut self.data) {
+            if !pieces.is_empty() && !self.is_json {
+                pieces.push(Piece::Bytes("&".into()));
+            }
+            pieces.extend(more);
+        }
+        if self.puts_data_in_query {
+            self.pasted.query.push(Data(pieces));
             return Ok(Content::None);
         }
-        Ok(Content::Bytes(joined.into()))
+        Ok(match &pieces[..] {
+            [Piece::File { path, reading: Reading::AsItIs }] => Content::File(path.clone()),
+            _ => Content::Data(Data(pieces)),
+        })
     }
 }
 
-/// One of `--form`'s fields, which may be in quotes, and what follows its semicolon.
-fn field(text: &str) -> (String, &str) {
-    if let Some(quoted) = text.strip_prefix('"') {
-        let (mut value, mut characters) = (String::new(), quoted.chars());
-        while let Some(c) = characters.next() {
-            match c {
-                '"' => return (value, characters.as_str().split_once(';').map_or("", |(_, rest)| rest)),
-                '\\' if characters.as_str().starts_with(['"', '\\']) => value.extend(characters.next()),
-                _ => value.push(c),
-            }
-        }
-    }
-    let starts_attribute =
-        |at: &usize| ["type=", "filename=", " type=", " filename="].iter().any(|name| text[at + 1..].starts_with(name));
-    let end = text.match_indices(';').map(|(at, _)| at).find(starts_attribute);
-    end.map_or((text.to_owned(), ""), |end| (text[..end].to_owned(), &text[end + 1..]))
+/// A negative number, which curl takes for no limit, and one over `most`, are `most`.
+fn count(option: &str, value: &str, most: u64) -> Result<u64> {
+    let count: i64 = value.parse().map_err(|_| not_a_number(option, value))?;
+    Ok(u64::try_from(count).unwrap_or(most).min(most))
+}
+
+fn not_a_number(option: &str, value: &str) -> crate::error::Error {
+    invalid(format!("`--{option}` takes a number, not `{}`", excerpt(value)))
 }

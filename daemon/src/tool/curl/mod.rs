@@ -1,5 +1,6 @@
 //! A pasted curl command. It is read, never run.
 
+mod form_field;
 mod interpret;
 mod options;
 pub mod words;
@@ -8,13 +9,24 @@ use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Command};
 pub use interpret::{Pasted, interpret};
 pub use options::{options, options_given};
+use serde_json::Value;
 use words::Word;
 
-use super::plan::decode_base64;
-use crate::call::Caller;
+use super::arguments::Kind;
+use super::request_parts::decode_base64;
 use crate::error::{Result, excerpt, invalid};
 
-pub fn parse(command: &str, caller: &Caller) -> Result<Pasted> {
+impl Kind for Pasted {
+    fn schema() -> Value {
+        String::schema()
+    }
+
+    fn parse(value: Value, name: &str) -> Result<Option<Self>> {
+        <String as Kind>::parse(value, name)?.map(|command| parse(&command)).transpose()
+    }
+}
+
+fn parse(command: &str) -> Result<Pasted> {
     let mut commands = words::split(command)?;
     let is_curl = |words: &[Word]| {
         words.first().is_some_and(|program| [&b"curl"[..], b"curl.exe"].contains(&&program.to_ascii_lowercase()[..]))
@@ -54,7 +66,7 @@ pub fn parse(command: &str, caller: &Caller) -> Result<Pasted> {
         ));
     }
     given.extend(matches.get_many::<String>("target").into_iter().flatten().map(|url| ("url".to_owned(), url.clone())));
-    interpret(given, stdin, caller)
+    interpret(given, stdin)
 }
 
 /// What a command before curl would write: enough for `echo`, and for `as_curl`'s binary bodies.

@@ -31,6 +31,8 @@ const OPTIONS: &[(&str, Option<char>, &str, &str)] = &[
     ("max-time", Some('m'), "SECONDS", "Limit each hop's time"),
     ("retry", None, "COUNT", "Retry a passing failure"),
     ("compressed", None, "", "Ask for a compressed body, and decode it"),
+    ("http1.1", None, "", "Do not use HTTP/2"),
+    ("http2", None, "", ""),
     ("insecure", Some('k'), "", "Do not verify the server's certificate"),
     ("output", Some('o'), "FILE", "Write the body to a file"),
     ("include", Some('i'), "", "Show the response's headers before its body"),
@@ -46,8 +48,7 @@ const OPTIONS: &[(&str, Option<char>, &str, &str)] = &[
     ("no-progress-meter", None, "", ""),
     ("connect-timeout", None, "SECONDS", ""),
     ("basic", None, "", ""),
-    ("http1.1", None, "", ""),
-    ("http2", None, "", ""),
+    
 ];
 
 pub fn options() -> impl Iterator<Item = Arg> {

@@ -1,0 +1,98 @@
+//! What the daemon holds, as the console and the command line show it.
+
+use std::sync::Arc;
+
+use http_mcp_proto::results::{Cancelled, Rows, Status};
+use http_mcp_proto::{Home, Table, Version};
+use serde::Serialize;
+use tokio::sync::watch;
+
+use crate::actors::{Actors, ListedSession, ListedToken, Scope};
+use crate::clock::Millis;
+use crate::error::Result;
+use crate::history::{History, RunningCall};
+use crate::jobs::{self, Jobs, ListedJob};
+use crate::keys::Keys;
+use crate::profile::{ListedProfile, Profiles};
+use crate::reply::Output;
+use crate::store::HistoryRow;
+
+const HISTORY_IN_CONSOLE: u32 = 200;
+
+pub struct Admin {
+    pub home: Home,
+    pub actors: Actors,
+    pub history: Arc<History>,
+    pub jobs: Arc<Jobs>,
+    pub keys: Arc<Keys>,
+    pub profiles: Arc<Profiles>,
+    pub clients: watch::Receiver<usize>,
+    pub started_at: Millis,
+}
+
+/// All that the console shows.
+#[derive(Serialize)]
+struct Overview {
+    status: Status,
+    calls: Vec<RunningCall>,
+    jobs: Vec<ListedJob>,
+    sessions: Vec<ListedSession>,
+    tokens: Vec<ListedToken>,
+    profiles: Vec<ListedProfile>,
+    history: Vec<HistoryRow>,
+    config_error: Option<String>,
+}
+
+impl Admin {
+    /// `web` is the listener's origin.
+    pub fn status(&self, web: Option<String>) -> Status {
+        Status {
+            pid: std::process::id(),
+            version: Version::current().to_string(),
+            socket: self.home.socket().display().to_string(),
+            clients: *self.clients.borrow(),
+            calls: self.history.running().len(),
+            tasks: tokio::runtime::Handle::current().metrics().num_alive_tasks(),
+            web,
+            started_at: self.started_at,
+        }
+    }
+
+    pub async fn table(&self, table: Table) -> Result<Output> {
+        fn output(rows: impl Serialize) -> Output {
+            Output::new(&Rows { rows })
+        }
+        Ok(match table {
+            Table::Sessions => output(self.actors.sessions.list(Arc::default()).await?),
+            Table::Tokens => output(self.actors.tokens.list().await?),
+            Table::Profiles => output(self.profiles.list().await?),
+            Table::Jobs => output(self.jobs.list().await?),
+            Table::History => output(self.history.past(None).await?),
+            Table::Keys => output(self.keys.list()),
+        })
+    }
+
+    pub async fn overview(&self, web: Option<String>) -> Result<Output> {
+        let (profiles, config_error) = match self.profiles.list().await {
+            Ok(profiles) => (profiles, None),
+            Err(error) => (Vec::new(), Some(error.message)),
+        };
+        Ok(Output::new(&Overview {
+            status: self.status(web),
+            calls: self.history.running(),
+            jobs: self.jobs.list().await?,
+            sessions: self.actors.sessions.list(Arc::default()).await?,
+            tokens: self.actors.tokens.list().await?,
+            profiles,
+            history: self.history.past(Some(HISTORY_IN_CONSOLE)).await?,
+            config_error,
+        }))
+    }
+
+    /// Cancels a job or a running call.
+    pub async fn cancel(&self, id: &str) -> Result<Output> {
+        let was_a_call = !jobs::is_job_id(id) && self.history.cancel(id);
+        let cancelled = was_a_call || self.jobs.cancel(id, &Scope::default()).await?;
+        Ok(Output::new(&Cancelled { cancelled }))
+    }
+}

@@ -1,0 +1,184 @@
+//! `download`: one response into one file, resumed if it breaks off.
+
+use http::{HeaderValue, StatusCode, header};
+use http_mcp_proto::results::SavedFile;
+use serde::Serialize;
+
+use super::exchange::Effort;
+use super::{Delivery, Exchange};
+use crate::call::Call;
+use crate::error::{Because, Error, Kind, Result};
+use crate::fetch::{Body, Failure, Receiver, Request, Response, TimeoutKind};
+use crate::files::{Destination, DownloadWriter};
+use crate::reply::{Output, StreamRedactor};
+
+pub struct File {
+    pub destination: Destination,
+    pub max_bytes: Option<u64>,
+}
+
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    file: SavedFile,
+    #[serde(flatten)]
+    effort: Effort,
+}
+
+impl Delivery for File {
+    type Delivered = Output;
+
+    fn may_be_large(&self) -> bool {
+        true
+    }
+
+    fn adjust(&self, request: &mut Request) {
+        request.decode = false;
+        request.timeout.kind = TimeoutKind::Stall;
+    }
+
+    async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Output> {
+        let call = exchange.call;
+        let mut download = Download {
+            call,
+            writer: DownloadWriter::start(call.download_fence()?, self.destination).await?,
+            limit: self.max_bytes.unwrap_or(u64::MAX).min(call.policy().download_max),
+            is_of_range: exchange.fetch.request().headers.contains_key(header::RANGE),
+            received: 0,
+            validator: None,
+            redactor: StreamRedactor::refusing(),
+        };
+        let response = exchange.fetch.send_to(&mut download).await?;
+        let path = download.writer.publish().await?;
+        let file = SavedFile {
+            path: path.display().to_string(),
+            bytes: download.received,
+            // The 206 that ended a resumed transfer is our own affair.
+            status: if download.is_of_range { response.status.as_u16() } else { 200 },
+            content_type: response.header(header::CONTENT_TYPE).map(str::to_owned),
+            url: exchange.fetch.request().url.to_string(),
+            truncated: false,
+        };
+        Ok(Output::new(&Report { file, effort: exchange.effort(Vec::new()) }))
+    }
+}
+
+struct Download<'a> {
+    call: &'a Call,
+    writer: DownloadWriter,
+    limit: u64,
+    /// Whether the caller itself asked for a range.
+    is_of_range: bool,
+    received: u64,
+    /// What proves that the rest is of the same file.
+    validator: Option<HeaderValue>,
+    redactor: StreamRedactor,
+}
+
+impl Receiver for Download<'_> {
+    type Received = Response;
+
+    async fn receive(&mut self, mut response: Response, request: &mut Request) -> Result<Response, Failure> {
+        let is_resuming = request.resume.take().is_some();
+        let range = ContentRange::of(&response);
+        match response.status {
+            StatusCode::PARTIAL_CONTENT if is_resuming && self.is_continued_by(&response) => {}
+            StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE if is_resuming => {
+                return Err(Failure::cannot_resume());
+            }
+            StatusCode::PARTIAL_CONTENT if self.is_of_range => self.start_over(&response).await?,
+            StatusCode::OK => self.start_over(&response).await?,
+            status => return Err(refused(status).into()),
+        }
+        let stated = range.map(|range| range.end - range.first).or(response.body.length());
+        let total = stated.map(|length| length.saturating_add(self.received));
+        if let Err(error) = self.copy(&mut response.body, total).await {
+            if self.received > 0 {
+                request.resume = self.validator.clone().map(|validator| (self.received, validator));
+            }
+            return Err(Failure::body_broke_off(error));
+        }
+        Ok(response)
+    }
+}
+
+impl Download<'_> {
+    async fn start_over(&mut self, response: &Response) -> Result<()> {
+        self.received = 0;
+        self.validator = if self.is_of_range { None } else { strong_validator(response) };
+        self.redactor = StreamRedactor::refusing();
+        self.writer.start_over().await
+    }
+
+    /// Whether a 206 holds exactly the rest of the same file.
+    fn is_continued_by(&self, response: &Response) -> bool {
+        let is_the_rest = |range: ContentRange| range.first == self.received && range.whole == Some(range.end);
+        let is_same_file = strong_validator(response).is_none_or(|now| Some(now) == self.validator);
+        ContentRange::of(response).is_some_and(is_the_rest) && is_same_file
+    }
+
+    async fn copy(&mut self, body: &mut Body, total: Option<u64>) -> Result<()> {
+        self.call.sender().progress().begin_body("downloading", self.received, total);
+        self.check_size(total.unwrap_or(0))?;
+        while let Some(chunk) = body.chunk().await? {
+            self.received += chunk.len() as u64;
+            self.check_size(self.received)?;
+            self.writer.write(self.redactor.pass(chunk, &self.call.redactor().await)?).await?;
+        }
+        if total.is_some_and(|total| total != self.received) {
+            return Err(Kind::Protocol.because("the range that came was not of its stated length"));
+        }
+        self.writer.write(self.redactor.finish()).await
+    }
+
+    fn check_size(&self, bytes: u64) -> Result<()> {
+        if bytes <= self.limit {
+            return Ok(());
+        }
+        Err(Kind::TooLarge.because(format!(
+            "the file is over the limit of {} bytes; raise `max_body_bytes`, or the user can raise HTTP_DOWNLOAD_MAX",
+            self.limit
+        )))
+    }
+}
+
+/// RFC 9110 §13.1.5: `If-Range` takes a strong tag or, where there is no tag, a date that §8.8.2.2 calls strong.
+fn strong_validator(response: &Response) -> Option<HeaderValue> {
+    if let Some(tag) = response.headers.get(header::ETAG) {
+        return tag.as_bytes().starts_with(b"\"").then(|| tag.clone());
+    }
+    let date = |name| httpdate::parse_http_date(response.header(name)?).ok();
+    if date(header::LAST_MODIFIED)? >= date(header::DATE)? {
+        return None;
+    }
+    response.headers.get(header::LAST_MODIFIED).cloned()
+}
+
+/// The part of a file that a 206 holds.
+#[derive(Clone, Copy)]
+struct ContentRange {
+    first: u64,
+    /// The byte after its last.
+    end: u64,
+    /// The whole file's length.
+    whole: Option<u64>,
+}
+
+impl ContentRange {
+    fn of(response: &Response) -> Option<Self> {
+        if response.status != StatusCode::PARTIAL_CONTENT {
+            return None;
+        }
+        let (first, rest) = response.header(header::CONTENT_RANGE)?.strip_prefix("bytes ")?.split_once('-')?;
+        let (last, whole) = rest.split_once('/')?;
+        let first = first.parse().ok()?;
+        let end = last.parse::<u64>().ok()?.checked_add(1)?;
+        (first < end).then(|| Self { first, end, whole: whole.parse().ok() })
+    }
+}
+
+fn refused(status: StatusCode) -> Error {
+    let kind = if matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE) { Kind::NotFound } else { Kind::Protocol };
+    kind.because(format!("the server answered {status}, so nothing was saved; a plain `get` shows its reply"))
+        .with_status(status.as_u16())
+}

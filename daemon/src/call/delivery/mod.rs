@@ -1,0 +1,29 @@
+//! Where a response goes: into memory, into a file, or on to the caller as it arrives.
+
+mod buffer;
+mod exchange;
+mod file;
+mod gather;
+mod pages;
+mod stream;
+
+pub use buffer::Buffer;
+pub use exchange::Exchange;
+pub use file::File;
+pub use pages::Paging;
+pub use stream::{Stream, StreamedBody};
+
+use crate::error::Result;
+use crate::fetch::Request;
+
+pub trait Delivery: Send + 'static {
+    type Delivered: Send + 'static;
+
+    /// Whether to keep the call off the thread that small calls share.
+    fn may_be_large(&self) -> bool;
+
+    /// Makes the request suit this way of taking its response.
+    fn adjust(&self, request: &mut Request);
+
+    fn deliver(self, exchange: &mut Exchange<'_>) -> impl Future<Output = Result<Self::Delivered>> + Send;
+}

@@ -1,0 +1,59 @@
+//! The one way down for a request, whoever makes it and wherever its response goes.
+
+use std::sync::Arc;
+
+use futures_util::future::BoxFuture;
+
+use super::delivery::{Delivery, Exchange};
+use super::prepare::{Prepared, prepare};
+use super::{Call, RequestSpec, content};
+use crate::actors::Sessions;
+use crate::error::Result;
+use crate::fetch::{Fetch, TimeoutKind};
+use crate::history::Label;
+use crate::offload;
+use crate::profile::ProfileAuthorizer;
+
+/// Sends the request under the call's rules, and has `delivery` take the response.
+pub async fn execute<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
+    if !delivery.may_be_large() && !spec.content.may_be_large() {
+        return send(call, spec, delivery).await;
+    }
+    offload::in_bulk(send_owned(call.clone(), spec, delivery)).await
+}
+
+fn send_owned<D: Delivery>(call: Call, spec: RequestSpec, delivery: D) -> BoxFuture<'static, Result<D::Delivered>> {
+    Box::pin(async move { send(&call, spec, delivery).await })
+}
+
+async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
+    let Prepared { mut request, content, profile } = prepare(call, spec).await?;
+    call.ticket().show_as(Label::of_request(request.method.as_str(), &request.url));
+    if let Some(session) = &request.session {
+        create_session_if_allowed(call, session).await?;
+    }
+    request.payload = content::open(call, content, &mut request.headers).await?;
+    if request.payload.has_file() {
+        request.timeout.kind = TimeoutKind::Stall;
+    }
+    delivery.adjust(&mut request);
+
+    let mut fetch = Fetch::new(call.sender().clone(), request);
+    if let Some(profile) = profile {
+        fetch.authorize_with(ProfileAuthorizer::new(Arc::clone(call.profiles()), profile, call.sender().clone()));
+    }
+    if let Some(journal) = call.journal() {
+        fetch.record_in(journal);
+    }
+    let mut exchange = Exchange::new(call, fetch);
+    delivery.deliver(&mut exchange).await.map_err(|error| exchange.add_circumstances(error))
+}
+
+/// A person names a session to use it, whether or not it exists yet. An id must exist.
+async fn create_session_if_allowed(call: &Call, session: &str) -> Result<()> {
+    if call.policy().creates_sessions && !Sessions::is_id(session) {
+        let sender = call.sender();
+        sender.sessions().create(sender.scope(), Some(session.to_owned()), sender.settings().session_ttl).await?;
+    }
+    Ok(())
+}

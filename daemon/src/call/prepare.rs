@@ -1,0 +1,86 @@
+//! From a spec to a request: looks its profile up, and fills in its caller's defaults.
+
+use std::sync::Arc;
+
+use base64::prelude::*;
+use http::header;
+use percent_encoding::percent_decode_str;
+use url::Url;
+
+use super::content::read_data;
+use super::{Call, Content, RequestSpec, Target};
+use crate::error::Result;
+use crate::fetch::{Request, Timeout, TimeoutKind, check_url};
+use crate::history::Label;
+use crate::profile::Profile;
+
+/// A request whose body is yet to be opened.
+pub(super) struct Prepared {
+    pub request: Request,
+    pub content: Content,
+    pub profile: Option<Arc<Profile>>,
+}
+
+/// How people will see the request. It fails if the request has nowhere to go.
+pub fn label(call: &Call, spec: &RequestSpec) -> Result<Label> {
+    let (url, _) = resolve(call, spec.target.clone())?;
+    Ok(Label::of_request(spec.method.as_str(), &url))
+}
+
+pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> {
+    let policy = call.policy();
+    let (mut url, profile) = resolve(call, spec.target)?;
+    for pairs in spec.query {
+        add_to_query(&mut url, &String::from_utf8_lossy(&read_data(call, pairs).await?));
+    }
+    check_url(&url)?;
+
+    let timeout = match spec.timeout {
+        Some(limit) => Timeout { kind: TimeoutKind::Whole, limit, ..policy.timeout },
+        None => policy.timeout,
+    };
+    let follows_redirects = spec.follow_redirects.unwrap_or(policy.follows_redirects);
+    let mut request = Request {
+        headers: spec.headers,
+        session: spec.session,
+        reach: profile.as_ref().map(|profile| Arc::clone(profile.reach())),
+        max_redirects: follows_redirects.then_some(spec.max_redirects.unwrap_or(policy.max_redirects)),
+        retry: spec.retry,
+        skip_verification: spec.skip_verification,
+        http1_only: spec.http1_only,
+        decode: spec.decode.unwrap_or(policy.decodes),
+        ..Request::new(spec.method, url, timeout)
+    };
+    move_account_to_header(&mut request);
+    Ok(Prepared { request, content: spec.content, profile })
+}
+
+fn resolve(call: &Call, target: Target) -> Result<(Url, Option<Arc<Profile>>)> {
+    match target {
+        Target::Url(url) => Ok((url, None)),
+        Target::InProfile { profile, path } => {
+            let profile = call.profile(&profile)?;
+            Ok((profile.url(&path)?, Some(profile)))
+        }
+    }
+}
+
+fn add_to_query(url: &mut Url, pairs: &str) {
+    let query = match url.query() {
+        Some(own) if !own.is_empty() => format!("{own}&{pairs}"),
+        _ => pairs.to_owned(),
+    };
+    url.set_query(Some(&query));
+}
+
+/// Takes `user:password@` out of the URL, so that no result shows it.
+fn move_account_to_header(Request { url, headers, .. }: &mut Request) {
+    if url.username().is_empty() && url.password().is_none() {
+        return;
+    }
+    let account = format!("{}:{}", url.username(), url.password().unwrap_or(""));
+    let encoded = BASE64_STANDARD.encode(percent_decode_str(&account).collect::<Vec<_>>());
+    headers.entry(header::AUTHORIZATION).or_insert(format!("Basic {encoded}").try_into().expect("base64 is ASCII"));
+    let _ = url.set_username("");
+    let _ = url.set_password(None);
+}

@@ -1,0 +1,121 @@
+//! A request as its caller described it. It is plain data: no file has been opened for it, no
+//! profile looked up, and no default applied.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::{HeaderMap, Method};
+use url::Url;
+
+use crate::fetch::Retry;
+
+#[derive(Clone)]
+pub struct RequestSpec {
+    pub method: Method,
+    pub target: Target,
+    /// Encoded pairs, to add after the URL's own query.
+    pub query: Vec<Data>,
+    pub headers: HeaderMap,
+    pub content: Content,
+    /// An id or a name.
+    pub session: Option<String>,
+    pub timeout: Option<Duration>,
+    pub follow_redirects: Option<bool>,
+    pub max_redirects: Option<usize>,
+    pub retry: Option<Retry>,
+    pub skip_verification: bool,
+    pub http1_only: bool,
+    /// Whether a body that is passed on as it arrives is decompressed.
+    pub decode: Option<bool>,
+}
+
+#[derive(Clone)]
+pub enum Target {
+    Url(Url),
+    /// `path` is relative to the profile's `base_url`, or a whole URL below it.
+    InProfile {
+        profile: String,
+        path: String,
+    },
+}
+
+#[derive(Clone, Default)]
+pub enum Content {
+    #[default]
+    None,
+    Data(Data),
+    /// Streamed from this path.
+    File(String),
+    Multipart(Vec<(String, Part)>),
+}
+
+#[derive(Clone)]
+pub enum Part {
+    Text(Data),
+    File { path: String, filename: Option<String>, content_type: Option<String> },
+}
+
+/// Bytes that are held in memory. curl's options can put them together from several files.
+#[derive(Clone, Default)]
+pub struct Data(pub Vec<Piece>);
+
+#[derive(Clone)]
+pub enum Piece {
+    Bytes(Bytes),
+    File { path: String, reading: Reading },
+}
+
+/// What is done to a file's bytes.
+#[derive(Clone, Copy)]
+pub enum Reading {
+    AsItIs,
+    WithoutLineBreaks,
+    UrlEncoded,
+}
+
+impl RequestSpec {
+    pub fn new(method: Method, target: Target) -> Self {
+        Self {
+            method,
+            target,
+            query: Vec::new(),
+            headers: HeaderMap::new(),
+            content: Content::None,
+            session: None,
+            timeout: None,
+            follow_redirects: None,
+            max_redirects: None,
+            retry: None,
+            skip_verification: false,
+            http1_only: false,
+            decode: None,
+        }
+    }
+}
+
+impl Content {
+    pub fn bytes(bytes: impl Into<Bytes>) -> Self {
+        Self::Data(Data::of(bytes))
+    }
+
+    pub fn may_be_large(&self) -> bool {
+        matches!(self, Self::File(_) | Self::Multipart(_))
+    }
+}
+
+impl Data {
+    pub fn of(bytes: impl Into<Bytes>) -> Self {
+        Self(vec![Piece::Bytes(bytes.into())])
+    }
+}
+
+impl Reading {
+    pub fn apply(self, mut bytes: Vec<u8>) -> Vec<u8> {
+        match self {
+            Self::AsItIs => {}
+            Self::WithoutLineBreaks => bytes.retain(|byte| !b"\r\n".contains(byte)),
+            Self::UrlEncoded => bytes = url::form_urlencoded::byte_serialize(&bytes).collect::<String>().into(),
+        }
+        bytes
+    }
+}

@@ -1,0 +1,124 @@
+//! An admitted call, and what it may use.
+
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+
+use futures_util::FutureExt;
+
+use super::policy::Policy;
+use super::{Caller, Services};
+use crate::error::{Because, Kind, Result, internal};
+use crate::fetch::{Journal, Sender};
+use crate::files::Fence;
+use crate::history::Ticket;
+use crate::profile::{ListedProfile, Profile, Profiles};
+use crate::redact::Redactor;
+use crate::reply::{Output, Reply};
+use crate::responses::Responses;
+
+/// The call counts as running until its last clone is dropped.
+#[derive(Clone)]
+pub struct Call(Arc<State>);
+
+struct State {
+    services: Arc<Services>,
+    caller: Arc<Caller>,
+    policy: Arc<Policy>,
+    sender: Sender,
+    ticket: Ticket,
+    journal: Option<Arc<dyn Journal>>,
+}
+
+impl Call {
+    pub(super) fn new(
+        services: Arc<Services>,
+        caller: Arc<Caller>,
+        policy: Arc<Policy>,
+        sender: Sender,
+        ticket: Ticket,
+        journal: Option<Arc<dyn Journal>>,
+    ) -> Self {
+        Self(Arc::new(State { services, caller, policy, sender, ticket, journal }))
+    }
+
+    /// Runs part of the call. A panic in it, or a cancel from the console, becomes this one call's error.
+    pub async fn supervise<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        tokio::select! {
+            biased;
+            outcome = AssertUnwindSafe(work).catch_unwind() => outcome.unwrap_or_else(|_| {
+                Err(internal("http-mcp hit a bug, which is in its log; other calls are unharmed"))
+            }),
+            error = self.ticket().cancelled() => Err(error),
+        }
+    }
+
+    /// Redacts the call's result, and notes for the history how it ended.
+    pub async fn finish(&self, outcome: Result<Output>) -> Reply {
+        let reply = self.redact(outcome.unwrap_or_else(Output::from)).await;
+        self.ticket().settle(reply.error_kind());
+        reply
+    }
+
+    /// For what the call reports on its way.
+    pub async fn redact(&self, output: Output) -> Reply {
+        self.0.services.redact(output).await
+    }
+
+    pub fn caller(&self) -> &Arc<Caller> {
+        &self.0.caller
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.0.policy
+    }
+
+    pub fn sender(&self) -> &Sender {
+        &self.0.sender
+    }
+
+    pub fn ticket(&self) -> &Ticket {
+        &self.0.ticket
+    }
+
+    pub fn responses(&self) -> &Responses {
+        &self.0.services.responses
+    }
+
+    pub fn profile(&self, name: &str) -> Result<Arc<Profile>> {
+        if !self.policy().may_use_profile(name) {
+            let problem = format!("this key lacks the scope relay:{name}; make one with `http-mcp key create`");
+            return Err(Kind::Blocked.because(problem));
+        }
+        self.profiles().get(name)
+    }
+
+    pub async fn list_profiles(&self) -> Result<Vec<ListedProfile>> {
+        let mut listed = self.profiles().list().await?;
+        listed.retain(|profile| self.policy().may_use_profile(&profile.name));
+        Ok(listed)
+    }
+
+    pub async fn redactor(&self) -> Redactor {
+        self.profiles().redactor().await
+    }
+
+    pub fn is_token_endpoint_of_a_profile(&self, url: &url::Url) -> bool {
+        self.profiles().share_token_endpoint(url)
+    }
+
+    pub(super) fn profiles(&self) -> &Arc<Profiles> {
+        &self.0.services.profiles
+    }
+
+    pub(super) fn journal(&self) -> Option<Arc<dyn Journal>> {
+        self.0.journal.clone()
+    }
+
+    pub(super) fn upload_fence(&self) -> Result<Fence> {
+        Fence::new(&self.policy().upload_root, &self.0.services.home)
+    }
+
+    pub(super) fn download_fence(&self) -> Result<Fence> {
+        Fence::new(&self.policy().download_root, &self.0.services.home)
+    }
+}

@@ -1,0 +1,261 @@
+//! The one loop that sends a request again: for a redirect, a retry, a closed connection, fresh
+//! credentials or a body that broke off.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use http::StatusCode;
+use tokio::time::Instant;
+use url::Url;
+
+use super::attempt::Attempt;
+use super::pause::SharedPause;
+use super::retry::{self, Decision, Setback, Tally};
+use super::{Authorizer, Failure, Journal, Request, Response, Sender, SessionCookies, redirect};
+use crate::clock;
+use crate::error::{Because, Kind, Result};
+
+/// Takes the final response. If its body breaks off, the hop may be sent again and a new one given.
+pub trait Receiver: Send {
+    type Received;
+
+    /// It may change `request`, to ask for only the rest of a body next time.
+    fn receive(
+        &mut self,
+        response: Response,
+        request: &mut Request,
+    ) -> impl Future<Output = Result<Self::Received, Failure>> + Send;
+}
+
+/// Leaves the body for its caller to read.
+struct Unread;
+
+impl Receiver for Unread {
+    type Received = Response;
+
+    async fn receive(&mut self, response: Response, _: &mut Request) -> Result<Response, Failure> {
+        Ok(response)
+    }
+}
+
+/// What a request went through.
+#[derive(Default)]
+pub struct Trail {
+    pub redirects: Vec<Url>,
+    pub retries: u32,
+    pub retried_on: Vec<u16>,
+    /// A wait that the server asked for and we did not make.
+    pub retry_after: Option<Duration>,
+}
+
+/// One request on its way.
+pub struct Fetch {
+    sender: Sender,
+    /// Always the current hop, which is the one that is sent again.
+    request: Request,
+    authorizer: Option<Box<dyn Authorizer>>,
+    journal: Option<Arc<dyn Journal>>,
+    cookies: SessionCookies,
+    pause: SharedPause,
+    trail: Trail,
+    hop: HopState,
+    is_first_hop: bool,
+}
+
+#[derive(Default)]
+struct HopState {
+    /// Whether it has waited out the pause that the server asked of other callers.
+    has_paused: bool,
+    has_renewed_credentials: bool,
+    /// Attempts since the last wait that were repeated at once. They share one time limit.
+    resends: u32,
+    started: Option<Instant>,
+}
+
+/// What follows an attempt that did not end the request.
+enum Next {
+    Redirect(StatusCode, Url),
+    ResendNow,
+    RetryAfter(Duration),
+}
+
+impl Fetch {
+    pub fn new(sender: Sender, request: Request) -> Self {
+        Self {
+            sender,
+            request,
+            authorizer: None,
+            journal: None,
+            cookies: SessionCookies::default(),
+            pause: SharedPause::default(),
+            trail: Trail::default(),
+            hop: HopState::default(),
+            is_first_hop: true,
+        }
+    }
+
+    /// Adds a profile's credentials to each hop that lies within the request's `reach`.
+    pub fn authorize_with(&mut self, authorizer: impl Authorizer + 'static) {
+        self.authorizer = Some(Box::new(authorizer));
+    }
+
+    /// Goes on from where a background job had come, and records its further attempts.
+    pub fn record_in(&mut self, journal: Arc<dyn Journal>) {
+        self.trail.retries = journal.earlier_attempts();
+        self.hop.has_paused = self.trail.retries > 0;
+        self.journal = Some(journal);
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    pub fn trail(&self) -> &Trail {
+        &self.trail
+    }
+
+    /// Makes a listing's next page the current hop: a GET, with redirects of its own.
+    pub fn turn_to(&mut self, url: Url) {
+        self.request.become_get();
+        self.trail.redirects.clear();
+        self.move_to(url);
+    }
+
+    /// The final response, with its body unread.
+    pub async fn send(&mut self) -> Result<Response> {
+        self.send_to(&mut Unread).await
+    }
+
+    /// Sends hop after hop until `receiver` has taken the final response.
+    pub async fn send_to<R: Receiver>(&mut self, receiver: &mut R) -> Result<R::Received> {
+        loop {
+            let next = match self.attempt().await {
+                Err(failure) => self.after_failure(failure)?,
+                Ok(response) => match self.after_head(&response).await? {
+                    Some(next) => {
+                        response.body.discard().await;
+                        next
+                    }
+                    None => match receiver.receive(response, &mut self.request).await {
+                        Ok(received) => return Ok(received),
+                        Err(failure) => self.after_failure(failure)?,
+                    },
+                },
+            };
+            match next {
+                Next::Redirect(status, url) => self.follow(status, url),
+                Next::ResendNow => self.hop.resends += 1,
+                Next::RetryAfter(wait) => Box::pin(self.back_off(wait)).await?,
+            }
+        }
+    }
+
+    /// Every sending passes these stages, so none escapes the guard, a profile's rules or its rate.
+    async fn attempt(&mut self) -> Result<Response, Failure> {
+        let Self { sender, request, hop, .. } = self;
+        let credentials = match &mut self.authorizer {
+            Some(authorizer) if request.reach.is_some() => Some(authorizer.authorize(request).await?),
+            _ => None,
+        };
+        if !hop.has_paused {
+            hop.has_paused = true;
+            self.pause.wait_out(sender, request, &mut self.cookies).await?;
+        }
+        let attempt = Attempt::prepare(sender, request).await?;
+        if let Some(reach) = &request.reach {
+            reach.wait_for_rate(request).await?;
+        }
+        let cookies = self.cookies.for_hop(sender, request).await?;
+        if let Some(journal) = &self.journal
+            && !request.is_idempotent()
+        {
+            journal.sending_write().await?;
+        }
+        let started = *hop.started.get_or_insert_with(Instant::now);
+        let response = attempt.send(credentials.as_ref(), cookies, started).await?;
+        self.cookies.keep(sender, &request.url, &response).await?;
+        Ok(response)
+    }
+
+    /// `None` if this response is the final one.
+    async fn after_head(&mut self, response: &Response) -> Result<Option<Next>> {
+        let status = response.status;
+        let retry_after = retry::wait_asked_for(&self.request, response);
+        self.pause.learn(&self.sender, &self.request, &self.cookies, status, retry_after).await?;
+        self.trail.retry_after = None;
+        if let Decision::RetryAfter(wait) = self.decide(Setback::Status { status, retry_after }) {
+            self.trail.retried_on.push(status.as_u16());
+            return Ok(Some(Next::RetryAfter(wait)));
+        }
+        self.trail.retry_after = retry_after;
+        if status == StatusCode::UNAUTHORIZED && self.renew_credentials().await? {
+            self.hop.started = None;
+            return Ok(Some(Next::ResendNow));
+        }
+        let target = redirect::target(&self.request, response, self.trail.redirects.len())?;
+        Ok(target.map(|url| Next::Redirect(status, url)))
+    }
+
+    /// Says whether there are now other credentials to try. A hop gets one such try.
+    async fn renew_credentials(&mut self) -> Result<bool> {
+        match &mut self.authorizer {
+            Some(authorizer) if self.request.reach.is_some() && !self.hop.has_renewed_credentials => {
+                self.hop.has_renewed_credentials = true;
+                authorizer.renew().await
+            }
+            _ => Ok(false),
+        }
+    }
+
+    fn after_failure(&mut self, Failure { error, setback }: Failure) -> Result<Next> {
+        let Some(setback) = setback else { return Err(error) };
+        match self.decide(setback) {
+            Decision::ResendNow => {
+                self.request.http1_only |= setback == Setback::NeedsHttp1;
+                Ok(Next::ResendNow)
+            }
+            Decision::RetryAfter(wait) => Ok(Next::RetryAfter(wait)),
+            Decision::OutcomeUnknown => {
+                let method = &self.request.method;
+                Err(Kind::OutcomeUnknown
+                    .because(&error)
+                    .and(format!("The {method} was sent, so it may have taken effect: check before you send it again"))
+                    .with(|details| details.cause = Some(error.kind)))
+            }
+            Decision::TookEffect => Err(error.and("The server had already answered, so the request took effect")),
+            Decision::Stop if self.trail.retries == 0 => Err(error),
+            Decision::Stop => Err(error.with(|details| details.attempts = Some(self.trail.retries + 1))),
+        }
+    }
+
+    fn decide(&self, setback: Setback) -> Decision {
+        retry::decide(&self.request, setback, Tally { retries: self.trail.retries, resends: self.hop.resends })
+    }
+
+    async fn back_off(&mut self, wait: Duration) -> Result<()> {
+        self.trail.retries += 1;
+        self.hop = HopState { has_paused: true, ..HopState::default() };
+        let attempts = self.trail.retries;
+        let wait = wait.max(self.pause.time_left(&self.sender, &self.request, &self.cookies).await?);
+        self.sender.progress().say(format!("attempt {attempts} failed; waiting {} ms", wait.as_millis()));
+        match &self.journal {
+            Some(journal) => journal.wait(clock::after(wait), attempts, self.is_first_hop).await?,
+            None => tokio::time::sleep(wait).await,
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, status: StatusCode, url: Url) {
+        if redirect::becomes_get(status, &self.request.method) {
+            self.request.become_get();
+        }
+        self.trail.redirects.push(url.clone());
+        self.move_to(url);
+    }
+
+    fn move_to(&mut self, url: Url) {
+        self.request.move_to(url);
+        self.hop = HopState::default();
+        self.is_first_hop = false;
+    }
+}

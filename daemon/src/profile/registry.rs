@@ -1,0 +1,119 @@
+//! The profiles of config.toml as it is now, and the redactor for all their secrets.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::Serialize;
+use url::Url;
+
+use super::login::LoginState;
+use super::{KnownSecrets, Profile};
+use crate::actors::Tokens;
+use crate::config::{Config, ConfigFile, Stamp};
+use crate::error::Result;
+use crate::redact::Redactor;
+
+pub struct Profiles {
+    file: Arc<ConfigFile>,
+    tokens: Tokens,
+    /// Those that have been used, as config.toml last described them.
+    used: Mutex<HashMap<String, Arc<Profile>>>,
+    known_secrets: Arc<KnownSecrets>,
+    studied: tokio::sync::Mutex<Studied>,
+}
+
+/// What the known secrets were last read from.
+#[derive(Default)]
+struct Studied {
+    config: Arc<Config>,
+    files: Vec<(PathBuf, Stamp)>,
+}
+
+#[derive(Serialize)]
+pub struct ListedProfile {
+    pub name: String,
+    base_url: Url,
+    methods: Option<Vec<String>>,
+    login: LoginState,
+}
+
+impl Profiles {
+    pub fn new(file: Arc<ConfigFile>, tokens: Tokens) -> Self {
+        Self { file, tokens, used: Mutex::default(), known_secrets: Arc::default(), studied: Default::default() }
+    }
+
+    pub fn get(&self, name: &str) -> Result<Arc<Profile>> {
+        self.get_in(&*self.file.current()?, name)
+    }
+
+    /// For a call that has been under way for a while.
+    pub(super) fn get_afresh(&self, name: &str) -> Result<Arc<Profile>> {
+        self.file.refresh();
+        self.get_in(&*self.file.last_good()?, name)
+    }
+
+    fn get_in(&self, config: &Config, name: &str) -> Result<Arc<Profile>> {
+        let written = config.profile(name)?;
+        let mut used = self.used.lock();
+        let earlier = used.get(name);
+        if let Some(profile) = earlier
+            && Arc::ptr_eq(&profile.config, written)
+        {
+            return Ok(Arc::clone(profile));
+        }
+        let profile = Arc::new(Profile::new(name, config, earlier.map(Arc::as_ref), Arc::clone(&self.known_secrets))?);
+        used.retain(|name, _| config.profiles.contains_key(name));
+        used.insert(name.to_owned(), Arc::clone(&profile));
+        Ok(profile)
+    }
+
+    pub async fn list(&self) -> Result<Vec<ListedProfile>> {
+        let mut listed = Vec::new();
+        for name in self.file.current()?.profiles.keys() {
+            let profile = self.get(name)?;
+            let methods = profile.config.methods.as_ref();
+            listed.push(ListedProfile {
+                name: name.clone(),
+                base_url: profile.config.base_url.clone(),
+                methods: methods.map(|methods| methods.iter().map(ToString::to_string).collect()),
+                login: profile.login_state(&self.tokens).await?,
+            });
+        }
+        Ok(listed)
+    }
+
+    /// Whether some profile gets its tokens from this endpoint.
+    pub fn share_token_endpoint(&self, url: &Url) -> bool {
+        let config = self.file.last_good().unwrap_or_default();
+        config.profiles.values().filter_map(|it| it.oauth2.as_ref()).any(|oauth| oauth.token_url.as_ref() == Some(url))
+    }
+
+    /// Knows every secret as of now, so it is asked for when there is something to redact, not before.
+    pub async fn redactor(&self) -> Redactor {
+        let config = self.file.last_good().unwrap_or_default();
+        if !config.profiles.is_empty() {
+            let mut studied = self.studied.lock().await;
+            let is_current = Arc::ptr_eq(&studied.config, &config)
+                && studied.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
+            if !is_current {
+                *studied = Box::pin(self.study(config)).await;
+            }
+        }
+        self.known_secrets.redactor()
+    }
+
+    /// Learns all that can be known without running a command or asking a provider.
+    async fn study(&self, config: Arc<Config>) -> Studied {
+        let mut files = Vec::new();
+        for profile in config.profiles.keys().filter_map(|name| self.get_in(&config, name).ok()) {
+            files.extend(profile.learn_secrets_at_hand().await);
+            if let Ok(Some(token)) = self.tokens.of_profile(profile.name().to_owned()).await {
+                self.known_secrets.set_token(profile.name(), &token);
+            }
+        }
+        self.known_secrets.make_room(|name| config.profiles.contains_key(name));
+        Studied { config, files }
+    }
+}

@@ -1,0 +1,86 @@
+//! One page of a view, and the fields that describe it.
+
+use base64::prelude::*;
+use http_mcp_proto::results::AbortReason;
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::View;
+use crate::document::{Data, Document};
+use crate::error::{Result, invalid};
+use crate::offload;
+use crate::reply::Attachment;
+
+#[skip_serializing_none]
+#[derive(Default, Serialize)]
+pub struct Excerpt {
+    pub(super) body_encoding: BodyEncoding,
+    pub(super) body_truncated: bool,
+    pub(super) aborted_reason: Option<AbortReason>,
+    /// `Some(None)` is written as null, which tells a reader of pages that this is the last.
+    pub(super) next_offset: Option<Option<usize>>,
+    pub(super) total_chars: Option<usize>,
+    pub(super) outline: Option<String>,
+    pub(super) matches: Option<usize>,
+    pub(super) searched_id: Option<String>,
+    pub response_id: Option<String>,
+}
+
+#[derive(Default, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum BodyEncoding {
+    #[default]
+    Text,
+    Base64,
+}
+
+impl Excerpt {
+    pub(super) fn has_more(&self) -> bool {
+        self.next_offset.flatten().is_some()
+    }
+
+    pub(super) fn omit_length_if_whole(&mut self) {
+        if !self.has_more() {
+            self.total_chars = None;
+        }
+    }
+
+    pub(super) fn state_end(&mut self) {
+        self.next_offset.get_or_insert(None);
+    }
+}
+
+/// The usual case: the whole body, moved rather than copied.
+pub(super) async fn of_whole(document: Document) -> (Excerpt, Attachment) {
+    let (body_encoding, body) = match document.data {
+        Data::Text(text) => (BodyEncoding::Text, text),
+        Data::Binary(bytes) => {
+            (BodyEncoding::Base64, offload::sized(bytes.len(), || BASE64_STANDARD.encode(bytes)).await)
+        }
+    };
+    (Excerpt { body_encoding, ..Excerpt::default() }, Attachment { body, image: None, was_redacted: document.redacted })
+}
+
+pub(super) fn of_view(view: &View, offset: usize, max_chars: Option<usize>) -> Result<(Excerpt, Attachment)> {
+    let total = view.total_chars();
+    if offset > total {
+        return Err(invalid(format!("`offset` is past the end: this view has {total} characters")));
+    }
+    let mut length = max_chars.unwrap_or(total);
+    // Whole groups of base64 decode on their own.
+    if view.is_base64() && length >= 4 {
+        length -= length % 4;
+    }
+    let end = offset.saturating_add(length).min(total);
+    let has_more = end < total;
+    let excerpt = Excerpt {
+        body_encoding: if view.is_base64() { BodyEncoding::Base64 } else { BodyEncoding::Text },
+        body_truncated: has_more || view.document.aborted.is_some(),
+        aborted_reason: view.document.aborted,
+        next_offset: has_more.then_some(Some(end)),
+        total_chars: Some(total),
+        ..Excerpt::default()
+    };
+    let body = view.slice(offset..end).to_owned();
+    Ok((excerpt, Attachment { body, image: None, was_redacted: view.document.redacted }))
+}

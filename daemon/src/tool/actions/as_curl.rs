@@ -1,0 +1,48 @@
+//! `as_curl`: a request written as a command, and not sent.
+
+use serde::Serialize;
+
+use super::Action;
+use crate::call::{self, RequestSpec, Shell};
+use crate::error::Result;
+use crate::reply::Output;
+use crate::tool::arguments::{Choice, arguments};
+use crate::tool::definition::Context;
+use crate::tool::request_arguments::RequestArguments;
+
+arguments! {
+    pub struct Arguments {
+        request: RequestArguments,
+        /// as_curl: default bash
+        shell: Option<Shell>,
+    }
+}
+
+impl Choice for Shell {
+    const CHOICES: &[(&str, Self)] = &Self::NAMES;
+}
+
+pub struct AsCurl {
+    spec: RequestSpec,
+    shell: Shell,
+}
+
+#[derive(Serialize)]
+struct Report {
+    command: String,
+    shell: &'static str,
+}
+
+impl Action for AsCurl {
+    const NAMES: &[&str] = &["as_curl"];
+    type Arguments = Arguments;
+
+    fn new(_: &'static str, arguments: Arguments) -> Result<Self> {
+        Ok(Self { spec: arguments.request.into_spec(None)?, shell: arguments.shell.unwrap_or(Shell::Bash) })
+    }
+
+    async fn perform(self, context: &Context) -> Result<Output> {
+        let (command, was_redacted) = call::as_curl(&context.call, self.spec, self.shell).await?;
+        Ok(Output::new(&Report { command, shell: self.shell.name() }).marked_redacted(was_redacted))
+    }
+}

@@ -1,0 +1,113 @@
+//! The actions of the tool `http`. To add one, implement [`Action`] in its family's file, or in a
+//! new one, and name it in the list below. Its arguments join the schema by themselves.
+
+mod as_curl;
+mod cancel;
+pub mod download;
+mod oauth;
+mod profiles;
+pub mod request;
+mod sessions;
+
+use serde_json::json;
+
+use super::arguments::{Given, Group, Schema, choose};
+use super::definition::Context;
+use crate::call::RequestSpec;
+use crate::error::{Result, invalid};
+use crate::reply::Output;
+
+pub trait Action: Sized {
+    /// The values of `action` that ask for it.
+    const NAMES: &[&str];
+    /// Any other argument of the tool is ignored.
+    type Arguments: Group;
+
+    /// Checks the arguments against each other, and has no effect.
+    fn new(name: &'static str, arguments: Self::Arguments) -> Result<Self>;
+
+    fn perform(self, context: &Context) -> impl Future<Output = Result<Output>> + Send;
+
+    /// The request that it sends, if it can run in the background.
+    fn request(&self) -> Option<&RequestSpec> {
+        None
+    }
+}
+
+macro_rules! actions {
+    ($($family:ident::$action:ident,)*) => {
+        pub enum AnyAction {
+            $($action(Box<$family::$action>),)*
+        }
+
+        impl AnyAction {
+            const NAMES: &[&[&str]] = &[$($family::$action::NAMES,)*];
+
+            fn describe_each(schema: &mut Schema) {
+                $(<$family::$action as Action>::Arguments::describe(schema);)*
+            }
+
+            fn parse_named(name: &'static str, given: &mut Given) -> Result<Self> {
+                $(if $family::$action::NAMES.contains(&name) {
+                    return Ok(Self::$action(Box::new(Action::new(name, Group::take(given)?)?)));
+                })*
+                unreachable!("the name is from our own list")
+            }
+
+            pub async fn perform(self, context: &Context) -> Result<Output> {
+                // Each is boxed, so that a call carries no other action's state.
+                match self {
+                    $(Self::$action(action) => Box::pin(action.perform(context)).await,)*
+                }
+            }
+
+            pub fn request(&self) -> Option<&RequestSpec> {
+                match self {
+                    $(Self::$action(action) => action.request(),)*
+                }
+            }
+        }
+    };
+}
+
+actions! {
+    request::Request,
+    download::Download,
+    as_curl::AsCurl,
+    sessions::CreateSession,
+    sessions::CloseSession,
+    sessions::ListSessions,
+    oauth::GetToken,
+    oauth::StartDeviceLogin,
+    oauth::PollDeviceLogin,
+    oauth::ListTokens,
+    oauth::ClearTokens,
+    profiles::ListProfiles,
+    cancel::Cancel,
+}
+
+impl AnyAction {
+    pub fn parse(mut given: Given) -> Result<Self> {
+        let name = match Self::take_name(&mut given)? {
+            Some(name) => name,
+            None if ["url", "profile", "curl"].iter().any(|name| given.has(name)) => "request",
+            None => return Err(invalid("give a `url`, or an `action` such as session_list")),
+        };
+        Self::parse_named(name, &mut given)
+    }
+
+    pub(super) fn take_name(given: &mut Given) -> Result<Option<&'static str>> {
+        let choices = Self::names().map(|name| (name, name));
+        given.remove("action").map(|value| choose(value, "action", choices)).transpose()
+    }
+
+    pub(super) fn describe(schema: &mut Schema) {
+        let names: Vec<_> = Self::names().collect();
+        schema.add("action", json!({ "type": "string", "enum": names }), "Default: request");
+        Self::describe_each(schema);
+    }
+
+    fn names() -> impl Iterator<Item = &'static str> + Clone {
+        Self::NAMES.iter().copied().flatten().copied()
+    }
+}

@@ -1,0 +1,181 @@
+//! The arguments that give a request's body.
+
+use http::{HeaderMap, HeaderValue, header};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+use url::form_urlencoded;
+
+use crate::call::{Content, Data, Part};
+use crate::error::{Result, excerpt, invalid};
+use crate::json;
+use crate::tool::arguments::{Kind, Nested, Offered, Pairs, arguments, check_repeats, items, object, scalar, wrong};
+use crate::tool::request_parts::{FORM, decode_base64};
+
+const MOST_PARTS: usize = 1000;
+const BINARY: &str = "application/octet-stream";
+
+arguments! {
+    pub struct BodyArguments {
+        /// JSON body; pass an array as a JSON string
+        json: Option<Offered<JsonText>>,
+        /// URL-encoded body
+        form: Option<Offered<Pairs>>,
+        /// Text body
+        body: Option<Offered<AnyText>>,
+        /// Binary body
+        body_base64: Option<Offered<Base64>>,
+        /// Path of a file to send as the body
+        body_file: Option<Offered<String>>,
+        /// {field: text or {path,filename,content_type}}
+        multipart: Option<Offered<Parts>>,
+    }
+}
+
+arguments! {
+    struct FilePart {
+        /// The file to send
+        path: String,
+        /// Its name for the server
+        filename: Option<String>,
+        /// Its type
+        content_type: Option<String>,
+    }
+}
+
+/// One of the bodies that a call gave.
+pub struct Body {
+    pub argument: &'static str,
+    pub is_filler: bool,
+    content: Content,
+    content_type: Option<&'static str>,
+}
+
+impl BodyArguments {
+    /// The body that the call means, if any. An empty one, such as `json: {}`, is filler unless the method `takes_body`.
+    pub fn choose(self, takes_body: bool) -> Result<Option<Body>> {
+        let (fillers, meant): (Vec<_>, Vec<_>) = self.all().into_iter().flatten().partition(|body| body.is_filler);
+        if let [first, second, ..] = &meant[..] {
+            return Err(invalid(format!("give one body, not both `{}` and `{}`", first.argument, second.argument)));
+        }
+        let candidates = if meant.is_empty() && takes_body { fillers } else { meant };
+        Ok(candidates.into_iter().next())
+    }
+
+    fn all(self) -> [Option<Body>; 6] {
+        fn body<K>(
+            argument: &'static str,
+            offered: Option<Offered<K>>,
+            content_type: Option<&'static str>,
+            content: fn(K) -> Content,
+        ) -> Option<Body> {
+            offered.map(|Offered { value, is_filler }| Body {
+                argument,
+                is_filler,
+                content: content(value),
+                content_type,
+            })
+        }
+        [
+            body("json", self.json, Some("application/json"), |JsonText(text)| Content::bytes(text)),
+            body("form", self.form, Some(FORM), encode_form),
+            body("body", self.body, None, |AnyText(text)| Content::bytes(text)),
+            body("body_base64", self.body_base64, Some(BINARY), |Base64(bytes)| Content::bytes(bytes)),
+            body("body_file", self.body_file, Some(BINARY), Content::File),
+            body("multipart", self.multipart, None, |Parts(parts)| Content::Multipart(parts)),
+        ]
+    }
+}
+
+impl Body {
+    /// Also gives `headers` its type, unless they have one.
+    pub fn into_content(self, headers: &mut HeaderMap) -> Content {
+        if let Some(content_type) = self.content_type {
+            headers.entry(header::CONTENT_TYPE).or_insert(HeaderValue::from_static(content_type));
+        }
+        self.content
+    }
+}
+
+fn encode_form(Pairs(pairs): Pairs) -> Content {
+    Content::bytes(form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
+}
+
+/// A string that holds JSON is sent as it stands, so that nothing inside it changes.
+struct JsonText(String);
+
+impl Kind for JsonText {
+    fn schema() -> Value {
+        Pairs::schema()
+    }
+
+    fn parse(value: Value, name: &str) -> Result<Option<Self>> {
+        let Value::String(text) = value else { return Ok(Some(Self(json::text(&value)))) };
+        match serde_json::from_str::<IgnoredAny>(&text) {
+            Ok(_) => Ok(Some(Self(text))),
+            Err(error) if text.trim_start().starts_with(['{', '[']) => {
+                Err(invalid(format!("`{name}` is not valid JSON: {error}")))
+            }
+            Err(_) => Ok(Some(Self(json::text(&text)))),
+        }
+    }
+}
+
+/// Some hosts parse a string that looks like JSON, so any value is written out again.
+struct AnyText(String);
+
+impl Kind for AnyText {
+    fn schema() -> Value {
+        String::schema()
+    }
+
+    fn parse(value: Value, _: &str) -> Result<Option<Self>> {
+        Ok(Some(Self(if let Value::String(text) = value { text } else { json::text(&value) })))
+    }
+}
+
+struct Base64(Vec<u8>);
+
+impl Kind for Base64 {
+    fn schema() -> Value {
+        String::schema()
+    }
+
+    fn parse(value: Value, name: &str) -> Result<Option<Self>> {
+        let bytes = scalar(value).and_then(|text| decode_base64(text.as_bytes()));
+        bytes.map(Self).map(Some).ok_or_else(|| wrong(name, "base64"))
+    }
+}
+
+struct Parts(Vec<(String, Part)>);
+
+impl Kind for Parts {
+    fn schema() -> Value {
+        Pairs::schema()
+    }
+
+    fn parse(value: Value, name: &str) -> Result<Option<Self>> {
+        let Some(fields) = object(value, name)? else { return Ok(None) };
+        let mut parts = Vec::new();
+        for (field, value) in fields {
+            let items = items(value);
+            check_repeats(name, &field, items.len())?;
+            for item in items.into_iter().filter(|item| !item.is_null()) {
+                if parts.len() == MOST_PARTS {
+                    return Err(invalid(format!("`{name}` takes at most {MOST_PARTS} parts")));
+                }
+                parts.push((field.clone(), part(item, name, &field)?));
+            }
+        }
+        Ok(Some(Self(parts)))
+    }
+}
+
+fn part(item: Value, name: &str, field: &str) -> Result<Part> {
+    let part = if item.is_object() {
+        let file = Nested::parse(item, &format!("{name}.{}", excerpt(field)))?;
+        file.map(|Nested(FilePart { path, filename, content_type })| Part::File { path, filename, content_type })
+    } else {
+        scalar(item).map(Data::of).map(Part::Text)
+    };
+    part.ok_or_else(|| wrong(name, "an object of texts and {path} objects"))
+}

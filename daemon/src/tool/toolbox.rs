@@ -1,0 +1,61 @@
+//! Running a tool, now or as a background job.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use super::Tool;
+use super::definition::Context;
+use super::tools::http::{self, StoredCall};
+use crate::call::{Call, Origin, Services};
+use crate::error::{Result, internal};
+use crate::history::{Class, Label};
+use crate::jobs::{Job, Jobs};
+use crate::reply::{Output, Reply};
+
+pub struct Toolbox {
+    services: Arc<Services>,
+    jobs: Arc<Jobs>,
+}
+
+impl Toolbox {
+    pub fn new(services: Arc<Services>, jobs: Arc<Jobs>) -> Self {
+        Self { services, jobs }
+    }
+
+    pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>, origin: Origin) -> Reply {
+        let work = |call: Call| async move {
+            call.ticket().show_as(Label::of_tool(tool.name));
+            (tool.run)(tool.given(arguments)?, self.context(call)).await
+        };
+        self.services.run(origin, work).await
+    }
+
+    /// Makes a job's stored call, and stores its result.
+    pub async fn run_job(&self, job: Arc<Job>) {
+        let reply = match job.unless_cancelled(load(&job)).await {
+            Ok((origin, arguments)) => {
+                let work = |call| job.unless_cancelled(http::run_stored(arguments, self.context(call)));
+                self.services.run(origin, work).await
+            }
+            Err(error) => self.services.redact(Output::from(error)).await,
+        };
+        self.jobs.end(&job, reply).await;
+    }
+
+    fn context(&self, call: Call) -> Context {
+        Context { call, jobs: Arc::clone(&self.jobs) }
+    }
+}
+
+async fn load(job: &Arc<Job>) -> Result<(Origin, Map<String, Value>)> {
+    let StoredCall { caller, arguments } = serde_json::from_str(&job.begin().await?).map_err(internal)?;
+    let origin = Origin {
+        caller,
+        agent: job.row().agent.into(),
+        class: Class::Background,
+        progress: Arc::clone(job.progress()),
+        journal: Some(job.clone()),
+    };
+    Ok((origin, arguments))
+}

@@ -1,0 +1,62 @@
+//! The tool `http_read`, which reads more of an earlier result.
+
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use crate::error::Result;
+use crate::jobs;
+use crate::reply::Output;
+use crate::responses::ViewRequest;
+use crate::tool::arguments::{Given, Group, Number, Seconds, arguments};
+use crate::tool::definition::{Context, Tool};
+use crate::tool::view_arguments::{MOST_CHARS, ViewArguments};
+
+const USUAL_WAIT: Duration = Duration::from_secs(30);
+
+pub static TOOL: Tool = Tool {
+    name: "http_read",
+    description: "Read more of an earlier http result without sending a request. With `id` and `offset` alone it \
+                  continues the same view; filters apply afresh to the whole response. With a job_id it waits for that \
+                  job's result.",
+    is_read_only: true,
+    describe_arguments: Arguments::schema,
+    run: |given, context| Box::pin(run(given, context)),
+    schema: OnceLock::new(),
+};
+
+arguments! {
+    pub struct Arguments {
+        /// A response_id, searched_id or job_id
+        id: String,
+        /// Character to start from, such as next_offset (default 0)
+        offset: Option<Number<MOST_CHARS>>,
+        /// How long to wait for a job (default 30)
+        wait_seconds: Option<Seconds>,
+        view: ViewArguments,
+    }
+}
+
+async fn run(mut given: Given, Context { call, jobs }: Context) -> Result<Output> {
+    let Arguments { id, offset, wait_seconds, view } = Arguments::take(&mut given)?;
+    let request = ViewRequest {
+        offset: offset.map_or(0, Number::count),
+        max_chars: view.max_chars(),
+        filters: view.into_filters(),
+        keep: true,
+    };
+    let mut id = id.trim().to_owned();
+    if jobs::is_job_id(&id) {
+        let scope = &call.policy().scope;
+        let wants_view = request.filters.make_new_view() || request.offset > 0 || request.max_chars.is_some();
+        if !wants_view || jobs.kept_response(&id, scope).is_none() {
+            let result = jobs.result(&id, scope, wait_seconds.map_or(USUAL_WAIT, Into::into)).await?;
+            if !wants_view || jobs.kept_response(&id, scope).is_none() {
+                return Ok(result);
+            }
+        }
+        id = jobs.kept_response(&id, scope).unwrap_or(id);
+    }
+    let redactor = call.redactor().await;
+    let (excerpt, attachment) = call.responses().show_again(&id, request, call.policy().max_chars, &redactor).await?;
+    Ok(Output::new(&excerpt).with_attachment(attachment))
+}

@@ -1,0 +1,103 @@
+//! Cancelling upstream when a browser leaves. From MCP 2026-07-28 a closed stream cancels by itself;
+//! before that, a server goes on working until it is told `notifications/cancelled`.
+
+use std::sync::Arc;
+
+use http::Method;
+use http_mcp_proto::results::Done;
+use serde_json::{Value, json};
+
+use super::Envelope;
+use crate::call::{self, Call, Content, Origin, RequestSpec, Services, Stream};
+use crate::document::{EventScanner, Framing};
+use crate::history::Class;
+use crate::keys::Key;
+use crate::reply::Output;
+use crate::web::revision;
+
+/// An event this long is the answer, for all that matters.
+const LONGEST_EVENT: usize = 1 << 20;
+
+/// Posts the cancellation when it is dropped, unless the call was answered first.
+pub struct CancelUpstream(Option<Box<UnansweredCall>>);
+
+struct UnansweredCall {
+    id: Value,
+    services: Arc<Services>,
+    origin: Origin,
+    /// The call's own request, without its body.
+    spec: RequestSpec,
+    /// The stream since its last whole event.
+    unread: Vec<u8>,
+    scanner: EventScanner,
+}
+
+impl CancelUpstream {
+    pub fn prepare(services: &Arc<Services>, key: &Key, spec: &RequestSpec, envelope: Envelope) -> Self {
+        let Envelope { id: Some(id), method: Some(method) } = envelope else { return Self(None) };
+        if spec.method != Method::POST || method == "initialize" {
+            return Self(None);
+        }
+        Self(Some(Box::new(UnansweredCall {
+            id,
+            services: Arc::clone(services),
+            origin: Origin { class: Class::Background, ..key.holder.origin() },
+            spec: spec.clone(),
+            unread: Vec::new(),
+            scanner: EventScanner::new(Framing::Sse),
+        })))
+    }
+
+    pub fn unanswered_id(&self) -> Option<&Value> {
+        self.0.as_ref().map(|call| &call.id)
+    }
+
+    pub fn dismiss(&mut self) {
+        self.0 = None;
+    }
+
+    /// Looks for the answer in the next part of the event stream.
+    pub fn watch(&mut self, chunk: &[u8]) {
+        self.0.take_if(|call| call.is_answered_by(chunk));
+    }
+}
+
+impl UnansweredCall {
+    fn is_answered_by(&mut self, chunk: &[u8]) -> bool {
+        self.unread.extend_from_slice(chunk);
+        while let Some(data) = self.scanner.next_event(&self.unread) {
+            if let Ok(Envelope { id: Some(id), method: None }) = serde_json::from_slice(&data)
+                && id == self.id
+            {
+                return true;
+            }
+        }
+        self.scanner.forget_past(&mut self.unread) > LONGEST_EVENT
+    }
+
+    async fn cancel(self) {
+        let Self { id, services, origin, mut spec, .. } = self;
+        for about_the_call in ["mcp-method", "mcp-name"] {
+            spec.headers.remove(about_the_call);
+        }
+        let params = json!({ "requestId": id, "reason": "the client left" });
+        let notice = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
+        spec.content = Content::bytes(notice.to_string());
+        let send = |call: Call| async move {
+            call::execute(&call, spec, Stream::default()).await?;
+            Ok(Output::new(&Done {}))
+        };
+        if let Some(kind) = services.run(origin, send).await.error_kind() {
+            tracing::warn!("could not cancel a relayed call upstream: {kind:?}");
+        }
+    }
+}
+
+impl Drop for CancelUpstream {
+    fn drop(&mut self) {
+        // Without a session, the same id may be some other client's call.
+        if let Some(call) = self.0.take_if(|call| revision::is_in_session(&call.spec.headers)) {
+            Arc::clone(&call.services).detach(call.cancel());
+        }
+    }
+}

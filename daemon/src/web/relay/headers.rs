@@ -1,0 +1,60 @@
+//! Which headers pass through the relay.
+
+use http::{HeaderMap, HeaderValue, header};
+use url::{Position, Url};
+
+use crate::fetch::Reach;
+use crate::reply::RedactedHeaders;
+
+/// A name that ends in a hyphen stands for all that start with it. No cookie or key is among them.
+#[rustfmt::skip]
+const TO_UPSTREAM: &[&str] = &[
+    "mcp-", "last-event-id", "accept", "accept-language", "content-type", "content-encoding", "content-language",
+    "if-", "range", "cache-control", "idempotency-key", "prefer", "traceparent", "tracestate",
+    "anthropic-version", "anthropic-beta", "openai-beta",
+];
+#[rustfmt::skip]
+const TO_PAGE: &[&str] = &[
+    "mcp-", "last-event-id", "content-type", "content-length", "content-encoding", "content-language", "content-range",
+    "content-disposition", "accept-ranges", "allow", "cache-control", "etag", "last-modified", "link", "location",
+    "retry-after", "ratelimit", "ratelimit-", "x-ratelimit-", "request-id", "x-request-id",
+];
+
+pub fn for_upstream(from_page: &HeaderMap) -> HeaderMap {
+    pick(from_page, TO_UPSTREAM)
+}
+
+/// `url` is the one that answered.
+pub fn for_page(from_upstream: RedactedHeaders, url: &str, reach: &Reach) -> HeaderMap {
+    let mut headers = pick(&from_upstream.into_map(), TO_PAGE);
+    if let Some(location) = headers.get(header::LOCATION).and_then(|location| relocate(location, url, reach)) {
+        headers.insert(header::LOCATION, location);
+    }
+    headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
+    // A relayed page must never run as if it were ours.
+    headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static("sandbox"));
+    headers
+}
+
+pub fn is_event_stream(media_type: Option<&HeaderValue>) -> bool {
+    let text = media_type.and_then(|value| value.to_str().ok());
+    text.is_some_and(|text| text.to_ascii_lowercase().contains("text/event-stream"))
+}
+
+fn pick(headers: &HeaderMap, listed: &[&str]) -> HeaderMap {
+    let is_listed =
+        |name: &str| listed.iter().any(|it| if it.ends_with('-') { name.starts_with(it) } else { name == *it });
+    let picked = headers.iter().filter(|(name, _)| is_listed(name.as_str()));
+    picked.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+/// A redirect within the profile leads back through the relay; any other is made absolute, so that
+/// the browser does not bring its key to some other path of ours.
+fn relocate(location: &HeaderValue, from: &str, reach: &Reach) -> Option<HeaderValue> {
+    let target = Url::parse(from).ok()?.join(str::from_utf8(location.as_bytes()).ok()?).ok()?;
+    let relocated = match target[Position::BeforePath..].strip_prefix(reach.base_url.path().trim_end_matches('/')) {
+        Some(rest) if reach.covers(&target) => format!("/relay/{}{rest}", reach.profile),
+        _ => target.to_string(),
+    };
+    relocated.try_into().ok()
+}
