@@ -136,7 +136,11 @@ impl<'a> Attempt<'a> {
         let has_body =
             self.request.method != Method::HEAD && !matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
         let decode = self.request.decode && has_body;
-        let body = Body::new(response, self.pool, &headers, decode, self.request.timeout, started, progress);
+        let mut body = Body::new(response, self.pool, &headers, decode, self.request.timeout, started, progress);
+        // Such a response may still state a length (RFC 9113 §8.1.1), which must not be waited for.
+        if !has_body {
+            body.close();
+        }
         Response { status, reason, version, headers, peer, has_body, body }
     }
 }
