@@ -109,3 +109,8 @@ fn a_bad_setting_names_the_variable_the_value_and_what_is_accepted() {
         assert!(error["message"].as_str().unwrap().contains(&format!("{name} is \"so so/on\"")), "{error}");
     }
 }
+
+also_over_http2! {
+    stringified_values_send_the_same_request,
+    each_kind_of_body_and_credential_is_sent_as_described,
+}

@@ -192,3 +192,12 @@ fn interim_replies_are_skipped_unless_they_never_end() {
     assert_eq!(agent.get(server.url("/few")).ok()["body"], "ok");
     assert_eq!(server.lines(), ["GET /", "GET /endless", "GET /few"]);
 }
+
+also_over_http2! {
+    text_is_decoded_and_the_rest_is_base64,
+    a_cut_falls_between_characters,
+    every_content_encoding_is_decoded,
+    #[cfg(target_os = "linux")]
+    a_compression_bomb_stops_at_the_limit,
+    layers_that_decode_to_nothing_for_ever_still_time_out,
+}

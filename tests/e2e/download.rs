@@ -158,3 +158,14 @@ fn a_resumed_range_that_ends_early_is_no_whole_file() {
         .fails("protocol", "stated length");
     assert!(!home.path("files/x").exists());
 }
+
+also_over_http2! {
+    saves_the_bytes_that_curl_would_and_replaces_only_when_told,
+    a_failure_leaves_no_file_and_an_older_one_untouched,
+    no_path_leads_out_of_the_root_or_into_our_own_folders,
+    a_cancelled_download_closes_its_connection_and_leaves_no_file,
+    a_broken_transfer_resumes_only_where_that_is_sure_to_be_right,
+    #[cfg(target_os = "linux")]
+    a_gibibyte_grows_the_daemon_by_under_32_mib,
+    a_resumed_range_that_ends_early_is_no_whole_file,
+}

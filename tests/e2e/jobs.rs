@@ -106,3 +106,9 @@ fn a_job_shows_its_progress_and_can_be_cancelled_by_an_agent_or_a_person() {
     ids.iter().for_each(|id| drop(agent.read(json!({ "id": id })).fails("cancelled", "")));
     agent.call(json!({ "action": "cancel", "id": "j_0" })).fails("not_found", "");
 }
+
+also_over_http2! {
+    the_scheduler_wakes_a_job_for_its_retry,
+    after_a_crash_a_get_resumes_and_a_post_that_may_have_been_sent_does_not,
+    a_job_shows_its_progress_and_can_be_cancelled_by_an_agent_or_a_person,
+}

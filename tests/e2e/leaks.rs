@@ -114,6 +114,25 @@ fn no_profile_secret_reaches_a_result_the_log_or_the_history() {
     }
 }
 
+/// Only the filter makes the secret, and no page of its output holds all of it.
+#[test]
+fn a_secret_that_a_filter_decodes_is_redacted_before_it_is_paged() {
+    let secret = format!("bearer-{MARK}");
+    let backwards = json!(secret.chars().rev().collect::<String>());
+    let (home, server) = (Home::new(), Server::new(move |_| Reply::json(200, backwards.clone())));
+    home.configure(format!("[profile.a]\nbase_url = '{}'\nbearer = '{secret}'", server.url("/")));
+    let mut agent = home.agent();
+    let first = agent.ok(json!({ "profile": "a", "jq": "explode | reverse | implode", "max_chars": 7 }));
+    let rest = agent.read(json!({ "id": first["response_id"], "offset": 7, "max_chars": 99 })).ok();
+    assert_eq!(
+        (&first["body"], &rest["body"], &first["redacted"]),
+        (&json!("\"[redac"), &json!("ted]\""), &json!(true))
+    );
+
+    let error = agent.read(json!({ "id": first["response_id"], "jq": "explode | reverse | implode | error" }));
+    assert!(!error.fails("filter", "[redacted]").to_string().contains(MARK));
+}
+
 #[test]
 fn a_calls_own_secrets_are_not_stored_or_logged() {
     let (home, provider, server) = (Home::new().with("HTTP_MCP_LOG", "trace"), Provider::start(), Server::plain());

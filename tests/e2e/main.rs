@@ -2,11 +2,15 @@
 
 mod arguments;
 mod bodies;
+#[cfg(unix)]
+mod both_ways;
 mod cli;
 mod curl;
 mod download;
+mod expiry;
 mod filters;
 mod guard;
+mod http2;
 mod install;
 mod jobs;
 mod leaks;

@@ -92,3 +92,9 @@ fn an_endless_stream_gives_its_first_events_and_is_closed() {
         );
     }
 }
+
+also_over_http2! {
+    pages_are_followed_by_link_or_by_program,
+    a_failed_page_or_filter_keeps_the_earlier_pages_and_no_link_leaves_the_origin,
+    an_endless_stream_gives_its_first_events_and_is_closed,
+}

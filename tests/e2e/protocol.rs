@@ -70,6 +70,17 @@ fn the_schemas_fit_every_host() {
     }
 }
 
+/// Every byte of it is paid for in every conversation. `UPDATE_SNAPSHOTS=1` rewrites the file.
+#[test]
+fn the_tools_are_listed_as_in_the_snapshot() {
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/fixtures/tools.json");
+    let tools = Home::new().agent().request("tools/list", json!({}))["result"]["tools"].take();
+    if std::env::var_os("UPDATE_SNAPSHOTS").is_some() {
+        std::fs::write(path, format!("{tools:#}\n")).unwrap();
+    }
+    assert_eq!(tools, serde_json::from_slice::<Value>(&std::fs::read(path).unwrap()).unwrap());
+}
+
 #[test]
 fn a_bad_line_gets_an_error_and_the_next_one_works() {
     let home = Home::new();
@@ -155,4 +166,9 @@ fn a_call_that_waits_its_turn_can_be_cancelled_before_it_is_sent() {
     silent.wait_for_hang_ups(256);
     agent.get(plain.url("/")).ok();
     assert_eq!(plain.lines(), ["GET /"]);
+}
+
+also_over_http2! {
+    progress_rises_across_retries_and_nothing_follows_a_cancel,
+    a_call_that_waits_its_turn_can_be_cancelled_before_it_is_sent,
 }

@@ -77,3 +77,10 @@ fn an_error_after_a_redirected_write_says_not_to_repeat_it() {
         .fails("protocol", "do not repeat it");
     assert_eq!(error["redirects"], json!([rude.url("/")]));
 }
+
+also_over_http2! {
+    the_status_decides_whether_method_and_body_are_kept,
+    another_origin_gets_almost_none_of_the_callers_headers,
+    redirects_may_be_declined_or_run_out,
+    an_error_after_a_redirected_write_says_not_to_repeat_it,
+}

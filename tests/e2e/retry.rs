@@ -96,3 +96,11 @@ fn a_pause_is_shared_with_other_agents_of_the_same_identity() {
     first.ok(json!({ "url": server.url("/lifted"), "bearer": "same", "retry": patient }));
     assert_eq!(server.lines(), ["GET /first", "GET /other-account", "GET /impatient", "GET /lifted"]);
 }
+
+also_over_http2! {
+    only_the_hop_that_failed_repeats,
+    a_write_repeats_only_when_that_is_safe_or_asked_for,
+    an_unanswered_write_is_unknown_but_an_unconnected_one_is_retried,
+    a_long_retry_after_returns_at_once,
+    a_pause_is_shared_with_other_agents_of_the_same_identity,
+}

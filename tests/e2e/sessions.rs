@@ -71,6 +71,25 @@ fn a_deleted_cookie_stays_deleted_and_order_survives_a_restart() {
 }
 
 #[test]
+fn a_session_that_is_made_again_gets_no_cookie_that_was_on_its_way_to_the_old_one() {
+    let (release, released) = std::sync::mpsc::channel();
+    let released = parking_lot::Mutex::new(released);
+    let slow =
+        Server::new(move |_| released.lock().recv().map(|()| Reply::text("").header("set-cookie", "old=1")).unwrap());
+    let (home, other) = (Home::new(), Server::plain());
+    let mut agent = home.agent();
+    agent.session("main");
+    let login = agent.begin_call(json!({ "url": slow.url("/"), "session": "main" }));
+    slow.wait_for_requests(1);
+    agent.ok(json!({ "action": "session_close", "session": "main" }));
+    agent.session("main");
+    release.send(()).unwrap();
+    agent.finish(login).ok();
+    agent.ok(json!({ "url": other.url("/"), "session": "main" }));
+    assert_eq!(other.last().header("cookie"), None);
+}
+
+#[test]
 fn sessions_go_by_closing_idleness_and_least_recent_use() {
     let (home, site) = (Home::new().with("HTTP_SESSION_MAX", "3"), site());
     let mut agent = home.agent();

@@ -49,12 +49,15 @@ fn a_host_with_no_handshake_is_served_by_the_slim_shim_too() {
 #[test]
 fn no_line_is_lost_around_the_hand_over() {
     let home = Home::new();
-    for _ in 0..20 {
+    // The burst arrives while the shim is handing over, unless the machine was too busy for it to try.
+    let hands_over_during_burst = || {
         let mut agent = home.agent();
         agent.request("ping", json!({}));
         let burst: Vec<_> = (0..200).map(|_| agent.begin("ping", json!({}))).collect();
         assert!(burst.into_iter().all(|id| agent.reply_to(id)["result"].is_object()));
-    }
+        executable_of(&agent) == Path::new(SLIM)
+    };
+    assert_eq!((0..400).filter(|_| hands_over_during_burst()).take(20).count(), 20, "too few shims handed over");
 }
 
 #[test]

@@ -46,3 +46,9 @@ fn nothing_outside_the_root_is_read() {
         .fails("file", "own config");
     assert_eq!(server.connections(), 0);
 }
+
+also_over_http2! {
+    a_file_is_streamed_intact_and_sent_again_after_a_307,
+    multipart_keeps_names_as_text,
+    nothing_outside_the_root_is_read,
+}

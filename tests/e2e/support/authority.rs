@@ -28,6 +28,10 @@ impl Authority {
     }
 
     pub fn server(&self, last_year: i32, wants_client_certificate: bool) -> Server {
+        Server::start(Some(self.server_config(last_year, wants_client_certificate)), |_| Reply::text("ok"))
+    }
+
+    pub fn server_config(&self, last_year: i32, wants_client_certificate: bool) -> ServerConfig {
         let (mut roots, provider) = (RootCertStore::empty(), Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
         roots.add(self.0.der().clone()).unwrap();
         let clients = if wants_client_certificate {
@@ -41,6 +45,6 @@ impl Authority {
             .unwrap()
             .with_client_cert_verifier(clients)
             .with_single_cert(vec![certificate.der().clone()], key.serialize_der().try_into().unwrap());
-        Server::start(Some(config.unwrap()), |_| Reply::text("ok"))
+        config.unwrap()
     }
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Output, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Agent, eventually};
+use super::{Agent, eventually, http2};
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_http-mcp");
 
@@ -29,7 +29,12 @@ impl Home {
     /// With the default settings.
     pub fn guarded() -> Self {
         let folder = tempfile::tempdir().unwrap();
-        Self { state: folder.path().join("state"), folder, variables: Vec::new() }
+        let home = Self { state: folder.path().join("state"), folder, variables: Vec::new() };
+        if !http2::is_http2() {
+            return home;
+        }
+        home.write("authority.pem", http2::AUTHORITY.0.pem());
+        home.with("SSL_CERT_FILE", "authority.pem")
     }
 
     pub fn with(mut self, name: &str, value: &str) -> Self {

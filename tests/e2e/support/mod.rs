@@ -3,7 +3,9 @@
 mod agent;
 mod authority;
 mod home;
+mod http2;
 mod provider;
+mod reply;
 mod server;
 mod web;
 
@@ -14,9 +16,12 @@ pub use authority::Authority;
 #[cfg(unix)]
 pub use home::BINARY;
 pub use home::{Home, stdout};
+pub(crate) use http2::also_over_http2;
+pub use http2::use_http2;
 pub use provider::Provider;
+pub use reply::Reply;
 pub use serde_json::{Value, json};
-pub use server::{Reply, Request, Server, read_head};
+pub use server::{Request, Server, read_head};
 pub use web::{Browser, Page};
 
 /// Only a test that is failing waits this long.

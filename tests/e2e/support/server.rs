@@ -1,14 +1,13 @@
-//! An HTTP/1.1 server on loopback that records what it gets, and misbehaves on request.
+//! A server on loopback that records what it gets. It speaks HTTP/1.1, unless the test has chosen HTTP/2.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::Arc;
 use std::thread;
 
+use super::reply::Ending;
+use super::{PATIENCE, Reply, http2};
 use parking_lot::{Condvar, Mutex};
-use serde_json::Value;
-
-use super::PATIENCE;
 
 #[derive(Clone, Debug)]
 pub struct Request {
@@ -42,81 +41,7 @@ impl Request {
     }
 }
 
-type Script = Box<dyn FnOnce(&mut dyn Write) -> io::Result<()>>;
-
-pub struct Reply {
-    head: Vec<u8>,
-    body: Vec<u8>,
-    /// With `None`, the body runs until the connection closes.
-    length: Option<u64>,
-    ending: Ending,
-}
-
-enum Ending {
-    KeepAlive,
-    Close,
-    /// Until the client hangs up.
-    Hold,
-    Stream(Script),
-}
-
-impl Reply {
-    pub fn status(status: u16) -> Self {
-        Self {
-            head: format!("HTTP/1.1 {status} Whatever\r\n").into(),
-            body: Vec::new(),
-            length: Some(0),
-            ending: Ending::KeepAlive,
-        }
-    }
-
-    pub fn of(content_type: &str, body: impl Into<Vec<u8>>) -> Self {
-        Self::status(200).header("content-type", content_type).body(body)
-    }
-
-    pub fn text(body: impl Into<Vec<u8>>) -> Self {
-        Self::of("text/plain", body)
-    }
-
-    pub fn json(status: u16, body: Value) -> Self {
-        Self::status(status).header("content-type", "application/json").body(body.to_string())
-    }
-
-    pub fn redirect(status: u16, location: impl AsRef<[u8]>) -> Self {
-        Self::status(status).header("location", location)
-    }
-
-    /// Not one byte.
-    pub fn nothing() -> Self {
-        Self { head: Vec::new(), ..Self::status(0) }
-    }
-
-    pub fn header(mut self, name: &str, value: impl AsRef<[u8]>) -> Self {
-        self.head.extend([name.as_bytes(), b": ", value.as_ref(), b"\r\n"].concat());
-        self
-    }
-
-    pub fn body(self, body: impl Into<Vec<u8>>) -> Self {
-        let body = body.into();
-        Self { length: Some(body.len() as u64), body, ..self }
-    }
-
-    pub fn stated_length(self, length: impl Into<Option<u64>>) -> Self {
-        Self { length: length.into(), ..self }
-    }
-
-    pub fn then_close(self) -> Self {
-        Self { ending: Ending::Close, ..self }
-    }
-
-    pub fn then_hold(self) -> Self {
-        Self { ending: Ending::Hold, ..self }
-    }
-
-    pub fn then_stream(self, script: impl FnOnce(&mut dyn Write) -> io::Result<()> + 'static) -> Self {
-        Self { ending: Ending::Stream(Box::new(script)), ..self }
-    }
-}
+pub(super) type Handler = Arc<dyn Fn(&Request) -> Reply + Send + Sync>;
 
 #[derive(Default)]
 struct Record {
@@ -155,13 +80,17 @@ impl Server {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self {
             port: listener.local_addr().unwrap().port(),
-            scheme: if tls.is_some() { "https" } else { "http" },
+            scheme: if tls.is_some() || http2::is_http2() { "https" } else { "http" },
             record: Arc::default(),
         };
+        if tls.is_none() && http2::is_http2() {
+            http2::serve(listener, server.clone(), Arc::new(handler));
+            return server;
+        }
         let (handler, tls, own) = (Arc::new(handler), tls.map(Arc::new), server.clone());
         thread::spawn(move || {
             for socket in listener.incoming().flatten() {
-                own.note(|record| record.connections += 1);
+                own.note_connection();
                 let (handler, tls, server) = (Arc::clone(&handler), tls.clone(), own.clone());
                 let _ = socket.set_nodelay(true);
                 thread::spawn(move || match tls {
@@ -216,6 +145,23 @@ impl Server {
         );
     }
 
+    pub(super) fn note_connection(&self) {
+        self.note(|record| record.connections += 1);
+    }
+
+    pub(super) fn note_hang_up(&self) {
+        self.note(|record| record.hang_ups += 1);
+    }
+
+    /// Gives the request its number.
+    pub(super) fn record(&self, mut request: Request) -> Request {
+        self.note(|record| {
+            request.number = record.requests.len();
+            record.requests.push(request.clone());
+        });
+        request
+    }
+
     fn note<T>(&self, change: impl FnOnce(&mut Record) -> T) -> T {
         let noted = change(&mut self.record.0.lock());
         self.record.1.notify_all();
@@ -225,11 +171,7 @@ impl Server {
     fn serve(&self, socket: impl Read + Write, handler: &dyn Fn(&Request) -> Reply) -> io::Result<()> {
         let mut socket = BufReader::new(socket);
         loop {
-            let mut request = read_request(&mut socket)?;
-            self.note(|record| {
-                request.number = record.requests.len();
-                record.requests.push(request.clone());
-            });
+            let request = self.record(read_request(&mut socket)?);
             let Reply { head, body, length, ending } = handler(&request);
             if !head.is_empty() {
                 let length = length.map_or(String::new(), |length| format!("content-length: {length}\r\n"));
@@ -241,6 +183,7 @@ impl Server {
             match ending {
                 Ending::KeepAlive => continue,
                 Ending::Close => return Ok(()),
+                Ending::Reset(_) | Ending::FallSilent => panic!("that needs HTTP/2"),
                 Ending::Hold => drop(io::copy(&mut socket, &mut io::sink())),
                 Ending::Stream(script) => {
                     if script(socket.get_mut()).is_ok() {
@@ -248,7 +191,7 @@ impl Server {
                     }
                 }
             }
-            self.note(|record| record.hang_ups += 1);
+            self.note_hang_up();
             return Ok(());
         }
     }
