@@ -47,6 +47,7 @@ def nginx() -> Iterator[Nginx]:
     directives = """
         location = /protocol { default_type text/plain; return 200 $server_protocol; }
         location /gzip/ { gzip on; }
+        location /page/ { charset utf-8; add_header Content-Security-Policy "default-src 'none'"; }
         location /python/ { alias /usr/share/doc/python3.11/html/; }
     """
     with Nginx(directives) as server:
