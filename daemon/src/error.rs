@@ -34,6 +34,9 @@ pub struct Details {
     pub redirects: Option<Vec<Url>>,
     pub response_id: Option<String>,
     pub aborted_reason: Option<AbortReason>,
+    /// The messages of a GraphQL reply that a filter failed on.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub errors: Vec<String>,
     pub oauth_error: Option<OAuthRefusal>,
     #[serde(flatten)]
     pub device_prompt: Option<DevicePrompt>,
@@ -77,7 +80,7 @@ impl Error {
     }
 
     /// Adds a sentence to the message.
-    pub fn and(mut self, more: impl Display) -> Self {
+    pub fn add_sentence(mut self, more: impl Display) -> Self {
         self.message = format!("{}. {more}", self.message.trim_end_matches('.'));
         self
     }
@@ -101,8 +104,13 @@ pub fn internal(message: impl Display) -> Error {
     Kind::Internal.because(message)
 }
 
+/// For a call whose code panicked.
+pub fn bug() -> Error {
+    internal("http-mcp hit a bug, which is in its log; other calls are unharmed")
+}
+
 /// The start of somebody else's text, on one line, for a message.
-pub fn excerpt(text: &str) -> String {
+pub fn quote_start(text: &str) -> String {
     const LONGEST: usize = 200;
     let mut characters = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
     let start: String = characters.by_ref().take(LONGEST).collect();
@@ -111,7 +119,7 @@ pub fn excerpt(text: &str) -> String {
 
 /// "; did you mean …?" with the name nearest to `wrong`, or the whole list if none is near.
 pub fn suggest<'a>(wrong: &str, names: impl IntoIterator<Item = &'a str>) -> String {
-    let wrong = excerpt(wrong).to_lowercase();
+    let wrong = quote_start(wrong).to_lowercase();
     let names: Vec<_> = names.into_iter().collect();
     let likeness = |name: &str| strsim::jaro_winkler(&wrong, &name.to_lowercase());
     match names.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {

@@ -11,19 +11,45 @@ pub fn parse<T: DeserializeOwned>(text: &[u8]) -> serde_json::Result<T> {
     check_size(text).and_then(|()| serde_json::from_slice(text))
 }
 
-pub fn check_size(text: &[u8]) -> serde_json::Result<()> {
+/// The bytes that are not in a string, with their places.
+fn outside_strings(text: &[u8]) -> impl Iterator<Item = (usize, u8)> {
     let mut is_quoted = false;
     let mut is_escaped = false;
-    let starts_value = |byte: &&u8| {
+    text.iter().copied().enumerate().filter(move |(_, byte)| {
         match byte {
             _ if is_escaped => is_escaped = false,
             b'\\' => is_escaped = true,
             b'"' => is_quoted = !is_quoted,
-            _ => return !is_quoted && matches!(byte, b',' | b'[' | b'{'),
+            _ => return !is_quoted,
         }
         false
-    };
-    if text.len() > MOST_VALUES && text.iter().filter(starts_value).nth(MOST_VALUES).is_some() {
+    })
+}
+
+/// Takes the line breaks out of each value, and leaves those between values.
+pub fn one_value_a_line(text: &str) -> String {
+    let text = text.trim();
+    let mut lines = String::with_capacity(text.len());
+    let mut depth = 0usize;
+    let mut line_start = 0;
+    for (at, byte) in outside_strings(text.as_bytes()) {
+        match byte {
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            b'\n' => {
+                lines.push_str(text[line_start..at].trim_ascii());
+                lines.extend((depth == 0 && !lines.ends_with('\n')).then_some('\n'));
+                line_start = at;
+            }
+            _ => {}
+        }
+    }
+    lines + text[line_start..].trim_ascii()
+}
+
+pub fn check_size(text: &[u8]) -> serde_json::Result<()> {
+    let mut starts_of_values = outside_strings(text).filter(|(_, byte)| matches!(byte, b',' | b'[' | b'{'));
+    if text.len() > MOST_VALUES && starts_of_values.nth(MOST_VALUES).is_some() {
         return Err(Error::custom(
             "it holds over a million values; send a large body as a string, or with `body_file`",
         ));
@@ -39,7 +65,7 @@ pub fn text(value: &impl Serialize) -> String {
 }
 
 /// An object's text without its closing brace, and ready for another field.
-pub fn reopened(mut object: String) -> String {
+pub fn without_closing_brace(mut object: String) -> String {
     object.pop();
     if object != "{" {
         object.push(',');

@@ -8,11 +8,11 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::call::NamedCaller;
 use crate::call::{Access, Caller};
 use crate::config::{Environment, WebConfig};
-use crate::error::{Because, Kind, Result, excerpt, invalid};
+use crate::error::{Because, Kind, Result, invalid, quote_start};
 use crate::fetch::RateLimiter;
-use crate::mcp::WebCaller;
 use crate::store::{KeyRow, Store};
 use crate::{clock, ids};
 
@@ -26,7 +26,7 @@ pub struct Keys {
 
 pub struct Key {
     row: KeyRow,
-    pub holder: WebCaller,
+    pub holder: NamedCaller,
     /// Ends the streams that are open under it.
     pub revoked: CancellationToken,
     rate: Mutex<Option<Arc<RateLimiter>>>,
@@ -47,7 +47,7 @@ impl Keys {
     /// Returns the key itself, which is stored nowhere.
     pub async fn create(&self, name: String, scopes: Vec<String>, ttl: Option<&str>) -> Result<String> {
         if let Some(wrong) = scopes.iter().find(|scope| !is_scope(scope)) {
-            return Err(invalid(format!("`{}` is no scope; use mcp, console or relay:PROFILE", excerpt(wrong))));
+            return Err(invalid(format!("`{}` is no scope; use mcp, console or relay:PROFILE", quote_start(wrong))));
         }
         if name.is_empty() || name.len() > LONGEST_NAME || name.contains(char::is_control) {
             return Err(invalid(format!("a key's name is 1 to {LONGEST_NAME} bytes of plain text")));
@@ -104,7 +104,7 @@ impl Key {
     fn new(row: KeyRow) -> Arc<Self> {
         let profiles = row.scopes.iter().filter_map(|scope| scope.strip_prefix("relay:")).map(Into::into).collect();
         let caller = Caller::new(Environment::default(), Access::Key { id: row.fingerprint.clone(), profiles });
-        let holder = WebCaller { caller, name: format!("key:{}", row.name).into() };
+        let holder = NamedCaller { caller, name: format!("key:{}", row.name).into() };
         Arc::new(Self {
             row,
             holder,
@@ -121,7 +121,7 @@ impl Key {
     /// Lets one more request in, if the key has the scope and is within its limits.
     pub async fn admit(self: Arc<Self>, scope: &str, limits: &WebConfig) -> Result<Pass> {
         if !self.row.scopes.iter().any(|granted| granted == scope) {
-            let problem = format!("this key lacks the scope `{}`; make one that has it", excerpt(scope));
+            let problem = format!("this key lacks the scope `{}`; make one that has it", quote_start(scope));
             return Err(Kind::Blocked.because(problem));
         }
         if !self.rate_limiter(limits).try_enter().await {

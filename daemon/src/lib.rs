@@ -72,6 +72,7 @@ mod ids;
 mod json;
 mod offload;
 mod redact;
+mod warnings;
 
 pub use config::line_of;
 pub use error::Error;

@@ -32,7 +32,7 @@ static BULK: LazyLock<Runtime> = LazyLock::new(|| {
 });
 
 /// Runs a call that may move a great many bytes. Dropping the future drops the call.
-pub async fn in_bulk<T: Send + 'static>(call: BoxFuture<'static, T>) -> T {
+pub async fn on_bulk_thread<T: Send + 'static>(call: BoxFuture<'static, T>) -> T {
     joined(AbortOnDropHandle::new(BULK.spawn(call)).await).await
 }
 
@@ -42,7 +42,7 @@ pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'stat
 }
 
 /// Runs work whose cost grows with `bytes`.
-pub async fn sized<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
+pub async fn blocking_if_large<T: Send + 'static>(bytes: usize, work: impl FnOnce() -> T + Send + 'static) -> T {
     if bytes < INLINE_BYTES { work() } else { blocking(work).await }
 }
 

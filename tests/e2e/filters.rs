@@ -5,6 +5,7 @@ use std::cell::RefCell;
 use base64::prelude::*;
 use proptest::prelude::*;
 
+use crate::pdf::pdf;
 use crate::support::*;
 
 const PAGE: &str = r#"<html><head><script>var noise;</script></head><body><nav><a href="/">Home</a></nav><main>
@@ -14,38 +15,15 @@ const PAGE: &str = r#"<html><head><script>var noise;</script></head><body><nav><
 <input type="checkbox" name="keep" checked><select name="lang"><option>de<option value="e" selected>en</select><textarea name="note">hi</textarea>
 <input type="file" name="photo"></form></main></body></html>"#;
 
-fn serving(content_type: &'static str, body: impl Into<Vec<u8>>) -> Server {
-    let body = body.into();
-    Server::new(move |_| Reply::of(content_type, &*body))
-}
-
 fn body(agent: &mut Agent, url: String, filters: Value) -> String {
     agent.ok(merged(&json!({ "url": url }), filters))["body"].as_str().unwrap().to_owned()
-}
-
-/// A PDF of one page, whose content stream is `content`.
-fn pdf(content: &str) -> String {
-    let objects = [
-        "<</Type/Catalog/Pages 2 0 R>>".to_owned(),
-        "<</Type/Pages/Kids[3 0 R]/Count 1>>".into(),
-        "<</Type/Page/Parent 2 0 R/MediaBox[0 0 200 200]/Contents 4 0 R/Resources<</Font<</F 5 0 R>>/XObject<</Again 6 0 R>>>>>>".into(),
-        format!("<</Length {}>>stream\n{content}\nendstream", content.len()),
-        "<</Type/Font/Subtype/Type1/BaseFont/Helvetica>>".into(),
-        "<</Subtype/Form/Length 9/Resources<</XObject<</Again 6 0 R>>>>>>stream\n/Again Do\nendstream".into(),
-    ];
-    let (mut file, mut table) = ("%PDF-1.4\n".to_owned(), "xref\n0 7\n0000000000 65535 f \n".to_owned());
-    for (number, object) in (1..).zip(objects) {
-        table += &format!("{:010} 00000 n \n", file.len());
-        file += &format!("{number} 0 obj\n{object}\nendobj\n");
-    }
-    format!("{file}{table}trailer\n<</Size 7/Root 1 0 R>>\nstartxref\n{}\n%%EOF", file.len())
 }
 
 #[test]
 fn jq_gives_compact_lines_and_keeps_numbers_exact() {
     let (home, server) = (
         Home::new(),
-        serving(
+        Server::serving(
             "application/x-ndjson",
             "{\"id\": 12345678901234567890123, \"t\": \"é\"}\n{\"id\": 1.10, \"t\": null}\n",
         ),
@@ -68,7 +46,7 @@ fn jq_gives_compact_lines_and_keeps_numbers_exact() {
 
 #[test]
 fn html_is_read_by_selector_as_markdown_or_as_forms() {
-    let (home, server) = (Home::new(), serving("text/html", PAGE));
+    let (home, server) = (Home::new(), Server::serving("text/html", PAGE));
     let mut agent = home.agent();
     let mut read = |path, filters| body(&mut agent, server.url(path), filters);
     let markdown = json!({ "format": "markdown" });
@@ -100,12 +78,12 @@ fn a_pdf_gives_its_text_and_an_image_its_own_block() {
     assert_eq!(
         body(
             &mut agent,
-            serving("application/pdf", pdf("BT /F 12 Tf 9 99 Td (Hello there) Tj ET")).url("/"),
+            Server::serving("application/pdf", pdf(&["BT /F 12 Tf 9 99 Td (Hello there) Tj ET"])).url("/"),
             json!({ "format": "markdown" })
         ),
         "Hello there"
     );
-    let arguments = json!({ "url": serving("image/png", noise(9)).url("/"), "format": "image" });
+    let arguments = json!({ "url": Server::serving("image/png", noise(9)).url("/"), "format": "image" });
     let reply = agent.request("tools/call", json!({ "name": "http", "arguments": arguments }));
     assert_eq!(
         reply["result"]["content"][1],
@@ -116,8 +94,10 @@ fn a_pdf_gives_its_text_and_an_image_its_own_block() {
 
 #[test]
 fn find_gives_passages_whose_offsets_lead_to_them() {
-    let (home, server) =
-        (Home::new(), serving("text/plain", format!("{0}The Änswer\nis 42.{0}the änswer is no.{0}", "é".repeat(5000))));
+    let (home, server) = (
+        Home::new(),
+        Server::serving("text/plain", format!("{0}The Änswer\nis 42.{0}the änswer is no.{0}", "é".repeat(5000))),
+    );
     let mut agent = home.agent();
     let result = agent.ok(json!({ "url": server.url("/"), "find": "änswer IS", "response_headers": ["Content-Type"] }));
     assert_eq!((&result["matches"], &result["headers"]), (&json!(2), &json!({ "content-type": "text/plain" })));
@@ -135,7 +115,10 @@ fn find_gives_passages_whose_offsets_lead_to_them() {
 fn a_bad_filter_points_at_the_place_and_costs_no_second_request() {
     let (home, server) = (
         Home::new(),
-        serving("application/json", json!({ "items": vec![json!({ "id": 1, "tags": ["a"] }); 300] }).to_string()),
+        Server::serving(
+            "application/json",
+            json!({ "items": vec![json!({ "id": 1, "tags": ["a"] }); 300] }).to_string(),
+        ),
     );
     let mut agent = home.agent_with(&[("HTTP_MAX_CHARS", "100")]);
     let id = agent.call(json!({ "url": server.url("/"), "jq": ".items | lenght" })).fails("filter", "character 10")["response_id"].take();
@@ -155,14 +138,16 @@ fn a_filter_never_answers_from_part_of_a_body_and_spares_an_error_status() {
     let home = Home::new();
     let mut agent = home.agent();
     let id = agent
-        .call(json!({ "url": serving("application/json", "1\n2\n3\n").url("/"), "jq": ".", "max_body_bytes": 4 }))
+        .call(
+            json!({ "url": Server::serving("application/json", "1\n2\n3\n").url("/"), "jq": ".", "max_body_bytes": 4 }),
+        )
         .fails("too_large", "max_body_bytes")["response_id"]
         .take();
     agent.read(json!({ "id": id, "find": "1" })).fails("too_large", "");
     assert_eq!(
         body(
             &mut agent,
-            serving("application/json", format!("[\"{}\", 7]", "x".repeat(3 << 20))).url("/"),
+            Server::serving("application/json", format!("[\"{}\", 7]", "x".repeat(3 << 20))).url("/"),
             json!({ "jq": ".[1]" })
         ),
         "7"
@@ -181,7 +166,7 @@ fn pages_join_to_exactly_the_whole() {
     let agent = RefCell::new(home.agent());
     let checked = seeded(40).run(&("[a\"\\\\\n\u{1}é日𝄞]{1,40}", any::<bool>(), 700..9000usize), |(text, is_binary, max_chars)| {
         let mut agent = agent.borrow_mut();
-        let headers = json!({ "content-type": if is_binary { "application/octet-stream" } else { "text/plain" } });
+        let headers = json!({ "content-type": if is_binary { "image/png" } else { "text/plain" } });
         let mut page = agent.ok(json!({ "action": "post", "url": server.url("/"), "body": text, "headers": headers, "max_chars": max_chars }));
         let mut joined = String::new();
         loop {
@@ -201,22 +186,22 @@ fn pages_join_to_exactly_the_whole() {
 
 #[test]
 fn a_runaway_filter_is_stopped_while_another_agent_goes_on() {
-    let (home, plain) = (Home::new(), serving("application/json", "[1]"));
+    let (home, plain) = (Home::new(), Server::serving("application/json", "[1]"));
     let (mut agent, mut other, pid) = (home.agent(), home.agent(), home.pid());
     let runaways = [
         (plain.url("/"), json!({ "jq": "last(repeat(1))" })),
         (plain.url("/"), json!({ "jq": "[repeat(\"x\" * 1000000)] | length" })),
         (plain.url("/"), json!({ "jq": "def f: [f]; f" })),
-        (serving("application/json", "[".repeat(2_000_000)).url("/"), json!({ "jq": "." })),
-        (serving("text/html", "<div>".repeat(400_000)).url("/"), json!({ "format": "markdown" })),
-        (serving("application/pdf", &pdf("/Again Do")[..200]).url("/"), json!({ "format": "markdown" })),
+        (Server::serving("application/json", "[".repeat(2_000_000)).url("/"), json!({ "jq": "." })),
+        (Server::serving("text/html", "<div>".repeat(400_000)).url("/"), json!({ "format": "markdown" })),
+        (Server::serving("application/pdf", &pdf(&["/Again Do"])[..200]).url("/"), json!({ "format": "markdown" })),
     ];
     let ids = runaways.map(|(url, filter)| agent.begin_call(merged(&json!({ "url": url }), filter)));
     other.get(plain.url("/")).ok();
     ids.into_iter().for_each(|id| assert!(agent.finish(id).fails("filter", "")["response_id"].is_string()));
     // A form that draws itself: whether it is refused or comes out empty, it must end.
-    let endless =
-        agent.call(json!({ "url": serving("application/pdf", pdf("/Again Do")).url("/"), "format": "markdown" }));
+    let endless = agent
+        .call(json!({ "url": Server::serving("application/pdf", pdf(&["/Again Do"])).url("/"), "format": "markdown" }));
     assert!(endless["error"] == "filter" || endless["body"] == "");
     assert_eq!((body(&mut other, plain.url("/"), json!({ "jq": ".[0]" })), home.pid()), ("1".into(), pid));
 }
@@ -224,23 +209,8 @@ fn a_runaway_filter_is_stopped_while_another_agent_goes_on() {
 #[test]
 fn text_that_is_no_html_is_its_own_markdown() {
     let (home, text) = (Home::new(), "<details>\n\n`Vec<String>`\n\n</details>");
-    assert_eq!(body(&mut home.agent(), serving("text/markdown", text).url("/"), json!({ "format": "markdown" })), text);
-}
-
-#[test]
-fn common_programs_answer_as_jq_does() {
-    let (home, server) =
-        (Home::new(), serving("application/json", r#"[{"Key":"a","Value":false,"n":"x"},{"name":"b","value":[2]}]"#));
-    let mut agent = home.agent();
-    let cases = [
-        ("from_entries", r#"{"a":false,"b":[2]}"#),
-        (r#"map(.n) + [1] | join(",")"#, r#""x,,1""#),
-        (r#"map(.n | ltrimstr("x") | rtrimstr("y"))"#, r#"["",null]"#),
-        ("[.[1].value | tostream]", "[[[0],2],[[0]]]"),
-        (".[0] | with_entries(select(.key == \"n\"))", r#"{"n":"x"}"#),
-    ];
-    for (program, expected) in cases {
-        assert_eq!(body(&mut agent, server.url("/"), json!({ "jq": program })), expected, "{program}");
-    }
-    agent.call(json!({ "url": server.url("/"), "jq": "[nan]" })).fails("filter", "JSON cannot hold");
+    assert_eq!(
+        body(&mut home.agent(), Server::serving("text/markdown", text).url("/"), json!({ "format": "markdown" })),
+        text
+    );
 }

@@ -13,14 +13,18 @@ mod guard;
 mod http2;
 mod install;
 mod jobs;
+mod jq;
 mod leaks;
 #[cfg(unix)]
 mod lifecycle;
+mod markdown;
 mod oauth;
 mod pages;
+mod pdf;
 mod profiles;
 mod protocol;
 mod proxies;
+mod reading;
 mod recipes;
 mod redirects;
 mod relay;

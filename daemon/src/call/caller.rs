@@ -5,7 +5,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::policy::Policy;
+use super::policy::{Access, Policy};
 use crate::config::{Config, Environment};
 use crate::error::Result;
 
@@ -19,18 +19,11 @@ pub struct Caller {
     policy: Mutex<Option<(Arc<Config>, Arc<Policy>)>>,
 }
 
-/// What kind of caller it is. Only [`Policy`] looks at this.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Access {
-    Agent,
-    /// Somebody at a terminal.
-    Person,
-    /// The holder of a web key.
-    Key {
-        id: String,
-        profiles: Vec<String>,
-    },
+/// A caller with the name that people see it under.
+#[derive(Clone)]
+pub struct NamedCaller {
+    pub caller: Arc<Caller>,
+    pub name: Arc<str>,
 }
 
 impl Caller {

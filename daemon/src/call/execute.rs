@@ -19,7 +19,7 @@ pub async fn execute<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -
     if !delivery.may_be_large() && !spec.content.may_be_large() {
         return send(call, spec, delivery).await;
     }
-    offload::in_bulk(send_owned(call.clone(), spec, delivery)).await
+    offload::on_bulk_thread(send_owned(call.clone(), spec, delivery)).await
 }
 
 fn send_owned<D: Delivery>(call: Call, spec: RequestSpec, delivery: D) -> BoxFuture<'static, Result<D::Delivered>> {
@@ -28,7 +28,7 @@ fn send_owned<D: Delivery>(call: Call, spec: RequestSpec, delivery: D) -> BoxFut
 
 async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
     let Prepared { mut request, content, profile } = prepare(call, spec).await?;
-    call.ticket().show_as(Label::of_request(request.method.as_str(), &request.url));
+    call.ticket().set_label(Label::of_request(request.method.as_str(), &request.url));
     if let Some(session) = &request.session {
         create_session_if_allowed(call, session).await?;
     }
@@ -46,7 +46,7 @@ async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Resul
         fetch.record_in(journal);
     }
     let mut exchange = Exchange::new(call, fetch);
-    delivery.deliver(&mut exchange).await.map_err(|error| exchange.add_circumstances(error))
+    delivery.deliver(&mut exchange).await.map_err(|error| exchange.add_retry_advice(error))
 }
 
 /// A person names a session to use it, whether or not it exists yet. An id must exist.

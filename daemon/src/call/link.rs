@@ -1,4 +1,27 @@
-//! The `Link` header (RFC 8288).
+//! Links to a next page: in the `Link` header (RFC 8288), and in HTML.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+/// The target of the first `<link>` or `<a>` with `rel="next"`. A scan, since every page pays for it.
+pub fn next_in_html(html: &str) -> Option<String> {
+    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
+        let relation = r#"(?i-u)rel\s*=\s*(?:["'](?:[\w-]+\s+)*next["'\s]|next[\s>])"#;
+        let target = r#"(?i)^(?:a|link)\s(?:[^>]*\s)?href\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'>]+))"#;
+        [relation, target].map(|pattern| Regex::new(pattern).expect("a valid pattern"))
+    });
+    const LONGEST_TAG: usize = 4096;
+    let [relation, target] = &*PATTERNS;
+    relation.find_iter(html).take(16).find_map(|found| {
+        let around = html.floor_char_boundary(found.start().saturating_sub(LONGEST_TAG));
+        let start = around + html[around..found.start()].rfind('<')? + 1;
+        let is_attribute =
+            !html[start..found.start()].contains('>') && html[..found.start()].ends_with(char::is_whitespace);
+        let (_, [href]) = target.captures(&html[start..html.floor_char_boundary(start + 2 * LONGEST_TAG)])?.extract();
+        (is_attribute && !href.starts_with('#')).then(|| html_escape::decode_html_entities(href).into_owned())
+    })
+}
 
 /// The target of the first link whose relations include `next`.
 pub fn next_link(header: &str) -> Option<&str> {

@@ -16,12 +16,13 @@ mod spec;
 mod state;
 
 pub use as_curl::{Shell, as_curl};
-pub use caller::{Access, Caller};
-pub use delivery::{Buffer, File, Paging, Stream, StreamedBody};
+pub use caller::{Caller, NamedCaller};
+pub use delivery::{AsStream, IntoFile, IntoMemory, Paging, StreamedBody};
 pub use execute::execute;
 #[cfg(any(test, fuzzing))]
 pub use link::next_link;
+pub use policy::Access;
 pub use prepare::label;
-pub use services::{Origin, Services};
+pub use services::{CallSource, Services};
 pub use spec::{Content, Data, Part, Piece, Reading, RequestSpec, Target};
 pub use state::Call;

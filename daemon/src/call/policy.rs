@@ -3,12 +3,26 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use super::Access;
 use crate::actors::Scope;
 use crate::config::{Config, Environment, Settings};
 use crate::error::Result;
 use crate::fetch::{Timeout, TimeoutKind};
 use crate::files::Root;
+use serde::{Deserialize, Serialize};
+
+/// What kind of caller it is. Only [`Policy`] looks at this.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Access {
+    Agent,
+    /// Somebody at a terminal.
+    Person,
+    /// The holder of a web key.
+    Key {
+        id: String,
+        profiles: Vec<String>,
+    },
+}
 
 pub struct Policy {
     pub settings: Arc<Settings>,

@@ -23,13 +23,13 @@ pub(super) struct Prepared {
 
 /// How people will see the request. It fails if the request has nowhere to go.
 pub fn label(call: &Call, spec: &RequestSpec) -> Result<Label> {
-    let (url, _) = resolve(call, spec.target.clone())?;
+    let (url, _) = url_and_profile(call, spec.target.clone())?;
     Ok(Label::of_request(spec.method.as_str(), &url))
 }
 
 pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> {
     let policy = call.policy();
-    let (mut url, profile) = resolve(call, spec.target)?;
+    let (mut url, profile) = url_and_profile(call, spec.target)?;
     for pairs in spec.query {
         add_to_query(&mut url, &String::from_utf8_lossy(&read_data(call, pairs).await?));
     }
@@ -43,7 +43,7 @@ pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> 
     let mut request = Request {
         headers: spec.headers,
         session: spec.session,
-        reach: profile.as_ref().map(|profile| Arc::clone(profile.reach())),
+        rules: profile.as_ref().map(|profile| Arc::clone(profile.rules())),
         max_redirects: follows_redirects.then_some(spec.max_redirects.unwrap_or(policy.max_redirects)),
         retry: spec.retry,
         skip_verification: spec.skip_verification,
@@ -55,7 +55,7 @@ pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> 
     Ok(Prepared { request, content: spec.content, profile })
 }
 
-fn resolve(call: &Call, target: Target) -> Result<(Url, Option<Arc<Profile>>)> {
+fn url_and_profile(call: &Call, target: Target) -> Result<(Url, Option<Arc<Profile>>)> {
     match target {
         Target::Url(url) => Ok((url, None)),
         Target::InProfile { profile, path } => {

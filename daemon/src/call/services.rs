@@ -1,14 +1,16 @@
 //! What all calls share, and the one way into and out of a call.
 
+use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 
+use futures_util::FutureExt;
 use http_mcp_proto::Home;
 
-use super::{Call, Caller};
+use super::{Call, Caller, NamedCaller};
 use crate::config::ConfigFile;
-use crate::error::Result;
+use crate::error::{Result, bug};
 use crate::fetch::{Journal, Network, Progress, Sender};
-use crate::history::{Class, History};
+use crate::history::{CallClass, History};
 use crate::profile::{Profile, Profiles};
 use crate::reply::{Output, Reply};
 use crate::responses::Responses;
@@ -23,19 +25,25 @@ pub struct Services {
 }
 
 /// Who makes a call, and how it is watched.
-pub struct Origin {
+pub struct CallSource {
     pub caller: Arc<Caller>,
     /// The name that people see it under, such as its host's.
     pub agent: Arc<str>,
-    pub class: Class,
+    pub class: CallClass,
     pub progress: Arc<Progress>,
     /// Only a background job has one.
     pub journal: Option<Arc<dyn Journal>>,
 }
 
-impl Origin {
+impl CallSource {
     pub fn new(caller: Arc<Caller>, agent: Arc<str>) -> Self {
-        Self { caller, agent, class: Class::Ordinary, progress: Arc::default(), journal: None }
+        Self { caller, agent, class: CallClass::Ordinary, progress: Arc::default(), journal: None }
+    }
+}
+
+impl From<&NamedCaller> for CallSource {
+    fn from(named: &NamedCaller) -> Self {
+        Self::new(Arc::clone(&named.caller), Arc::clone(&named.name))
     }
 }
 
@@ -52,19 +60,24 @@ impl Services {
     }
 
     /// Admits a call, runs `work` for it, and redacts whatever comes of that.
-    pub async fn run<F>(self: &Arc<Self>, origin: Origin, work: impl FnOnce(Call) -> F) -> Reply
+    pub async fn run<F>(self: &Arc<Self>, source: CallSource, work: impl FnOnce(Call) -> F) -> Reply
     where
         F: Future<Output = Result<Output>>,
     {
-        match self.admit(origin) {
-            Ok(call) => call.finish(call.supervise(work(call.clone())).await).await,
-            Err(error) => self.redact(error.into()).await,
+        let call = match self.admit(source) {
+            Ok(call) => call,
+            Err(error) => return self.redact(error.into()).await,
+        };
+        let outcome = call.unless_cancelled_or_panicking(work(call.clone())).await;
+        match AssertUnwindSafe(call.finish(outcome)).catch_unwind().await {
+            Ok(reply) => reply,
+            Err(_panic) => call.finish(Err(bug())).await,
         }
     }
 
     /// The first half of [`Self::run`], for a call whose response outlives the code that starts it.
-    pub fn admit(self: &Arc<Self>, origin: Origin) -> Result<Call> {
-        let Origin { caller, agent, class, progress, journal } = origin;
+    pub fn admit(self: &Arc<Self>, source: CallSource) -> Result<Call> {
+        let CallSource { caller, agent, class, progress, journal } = source;
         self.config.refresh();
         let policy = caller.policy(self.config.last_good()?)?;
         let ticket = self.history.admit(agent, class, Arc::clone(&progress))?;

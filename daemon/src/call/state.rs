@@ -7,7 +7,7 @@ use futures_util::FutureExt;
 
 use super::policy::Policy;
 use super::{Caller, Services};
-use crate::error::{Because, Kind, Result, internal};
+use crate::error::{Because, Kind, Result, bug};
 use crate::fetch::{Journal, Sender};
 use crate::files::Fence;
 use crate::history::Ticket;
@@ -42,12 +42,10 @@ impl Call {
     }
 
     /// Runs part of the call. A panic in it, or a cancel from the console, becomes this one call's error.
-    pub async fn supervise<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn unless_cancelled_or_panicking<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         tokio::select! {
             biased;
-            outcome = AssertUnwindSafe(work).catch_unwind() => outcome.unwrap_or_else(|_| {
-                Err(internal("http-mcp hit a bug, which is in its log; other calls are unharmed"))
-            }),
+            outcome = AssertUnwindSafe(work).catch_unwind() => outcome.unwrap_or_else(|_panic| Err(bug())),
             error = self.ticket().cancelled() => Err(error),
         }
     }
@@ -55,7 +53,7 @@ impl Call {
     /// Redacts the call's result, and notes for the history how it ended.
     pub async fn finish(&self, outcome: Result<Output>) -> Reply {
         let reply = self.redact(outcome.unwrap_or_else(Output::from)).await;
-        self.ticket().settle(reply.error_kind());
+        self.ticket().record_outcome(reply.error_kind());
         reply
     }
 

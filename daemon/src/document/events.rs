@@ -51,17 +51,24 @@ impl EventScanner {
                 Framing::Lines if line.trim_ascii().is_empty() => {}
                 Framing::Lines => return Some(line.to_vec()),
                 Framing::Sse if line.is_empty() && self.data.is_some() => return self.data.take(),
-                Framing::Sse => {
-                    let Some(value) = line.strip_prefix(b"data:").or((line == b"data").then_some(b"")) else {
-                        continue;
-                    };
-                    let value = value.strip_prefix(b" ").unwrap_or(value);
-                    match &mut self.data {
-                        Some(data) => data.extend(b"\n".iter().chain(value)),
-                        None => self.data = Some(value.to_vec()),
-                    }
-                }
+                Framing::Sse => self.add_field(line),
             }
+        }
+    }
+
+    /// The server-sent event that a stream left open when it ended cleanly.
+    pub fn last_event(&mut self, buffer: &[u8]) -> Option<Vec<u8>> {
+        self.add_field(&buffer[self.line_start..]);
+        self.line_start = buffer.len();
+        self.data.take()
+    }
+
+    fn add_field(&mut self, line: &[u8]) {
+        let Some(value) = line.strip_prefix(b"data:").or((line == b"data").then_some(b"")) else { return };
+        let value = value.strip_prefix(b" ").unwrap_or(value);
+        match &mut self.data {
+            Some(data) => data.extend(b"\n".iter().chain(value)),
+            None => self.data = Some(value.to_vec()),
         }
     }
 

@@ -1,23 +1,27 @@
 //! A response's body once it has arrived: decoded, and with no secret left in it.
 
 mod events;
+mod syntax;
+mod text;
 
 use std::ops::Range;
-use std::sync::LazyLock;
 
-use encoding_rs::{Encoding, UTF_8};
 pub use events::{EventScanner, Framing};
 use http_mcp_proto::results::AbortReason;
-use regex::bytes::Regex;
+pub use syntax::Syntax;
+pub use text::is_text;
 use url::Url;
 
 use crate::redact::{MARK, Redactor};
+use crate::warnings::Warnings;
 
 /// A shorter start of a secret tells nothing, and would match by chance.
 const TELLING_BYTES: usize = 4;
 
 pub struct RawBody {
     pub url: Url,
+    /// The response's status, if that is 400 or more.
+    pub error_status: Option<u16>,
     pub content_type: Option<String>,
     pub bytes: Vec<u8>,
     pub aborted: Option<AbortReason>,
@@ -31,6 +35,8 @@ pub struct Document {
     pub pages: Vec<(Url, Range<usize>)>,
     pub aborted: Option<AbortReason>,
     pub redacted: bool,
+    pub error_status: Option<u16>,
+    pub warnings: Warnings,
 }
 
 pub enum Data {
@@ -46,6 +52,10 @@ impl Data {
         }
     }
 
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+
     /// Whether a result would show it in this many characters.
     pub fn fits_in(&self, chars: usize) -> bool {
         match self {
@@ -57,34 +67,34 @@ impl Data {
 
 impl Document {
     pub fn decode(body: RawBody, redactor: &Redactor) -> Self {
-        let RawBody { url, content_type, mut bytes, aborted } = body;
+        let RawBody { url, error_status, content_type, mut bytes, aborted } = body;
         let media_type = media_type(content_type.as_deref());
         let is_cut = aborted.is_some();
         // As bytes first, since a caller may have chosen a character set that scrambles a secret.
         let mut redacted = redact(&mut bytes, is_cut, redactor);
-        let data = match encoding(&media_type, content_type.as_deref(), &bytes, is_cut) {
+        let mut warnings = Warnings::default();
+        let data = match text::decode(&bytes, content_type.as_deref(), is_cut) {
             None => Data::Binary(bytes),
-            Some(encoding) => {
-                let mut text = encoding.decode(&bytes).0.into_owned();
-                // A cut in the middle of a character decodes to one replacement mark.
-                if is_cut && text.ends_with(char::REPLACEMENT_CHARACTER) {
-                    text.pop();
-                }
+            Some(text::Text { mut text, warning }) => {
+                warnings.add_all(warning);
                 redacted |= redactor.redact_text(&mut text);
                 Data::Text(text)
             }
         };
-        Self { media_type, pages: vec![(url, 0..data.as_bytes().len())], data, aborted, redacted }
+        let pages = vec![(url, 0..data.as_bytes().len())];
+        Self { media_type, pages, data, aborted, redacted, error_status, warnings }
     }
 
     pub fn size(&self) -> usize {
         self.data.as_bytes().len()
     }
 
-    /// JSON has line breaks only between its tokens, so it loses nothing by this.
     pub fn put_on_one_line(&mut self) {
-        if let (true, Data::Text(text)) = (self.is_json() && self.framing().is_none(), &mut self.data) {
-            *text = text.lines().map(|line| line.trim_matches([' ', '\t', '\r'])).collect();
+        if self.is_json()
+            && self.framing().is_none()
+            && let Data::Text(text) = &mut self.data
+        {
+            *text = crate::json::one_value_a_line(text);
             self.pages[0].1.end = text.len();
         }
     }
@@ -100,6 +110,11 @@ impl Document {
         let end = self.size();
         self.pages.extend(page.pages.into_iter().map(|(url, _)| (url, start..end)));
         self.redacted |= page.redacted;
+        self.warnings.add_all(page.warnings);
+    }
+
+    pub fn syntax(&self) -> Syntax {
+        self.data.text().map_or(Syntax::Other, |text| Syntax::of(&self.media_type, text))
     }
 
     pub fn is_json(&self) -> bool {
@@ -126,45 +141,4 @@ fn redact(bytes: &mut Vec<u8>, is_cut: bool, redactor: &Redactor) -> bool {
 
 pub fn media_type(content_type: Option<&str>) -> String {
     content_type.and_then(|it| it.split([';', ',']).next()).unwrap_or_default().trim().to_ascii_lowercase()
-}
-
-/// `None` for a body that is not text. A BOM overrides the answer when it is decoded.
-fn encoding(media_type: &str, content_type: Option<&str>, bytes: &[u8], cut: bool) -> Option<&'static Encoding> {
-    static META: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r#"(?i-u)<meta[^>]+charset\s*=\s*["']?\s*([\w:.-]+)"#).expect("a valid pattern"));
-    if media_type.is_empty() {
-        return str::from_utf8(bytes).err().is_none_or(|error| cut && error.error_len().is_none()).then_some(UTF_8);
-    }
-    let in_header = || {
-        let mut parameters = content_type?.split(';').filter_map(|parameter| parameter.split_once('='));
-        let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
-        Encoding::for_label_no_replacement(label.trim_matches([' ', '"', '\'']).as_bytes())
-    };
-    let in_page = || {
-        let label = media_type.contains("html").then(|| META.captures(&bytes[..bytes.len().min(4096)]))??.get(1)?;
-        // A page whose tag could be read is not UTF-16, whatever it says.
-        Encoding::for_label_no_replacement(label.as_bytes()).map(Encoding::output_encoding)
-    };
-    is_text(media_type).then(|| in_header().or_else(in_page).unwrap_or(UTF_8))
-}
-
-pub fn is_text(media_type: &str) -> bool {
-    const SUBTYPES: [&str; 13] = [
-        "json",
-        "xml",
-        "javascript",
-        "ecmascript",
-        "yaml",
-        "ndjson",
-        "jsonl",
-        "jsonlines",
-        "json-seq",
-        "graphql",
-        "www-form-urlencoded",
-        "toml",
-        "sql",
-    ];
-    let (main, subtype) = media_type.split_once('/').unwrap_or_default();
-    let subtype = subtype.rsplit('+').next().unwrap_or_default().trim_start_matches("x-");
-    main == "text" || SUBTYPES.contains(&subtype) || subtype.starts_with("amz-json")
 }

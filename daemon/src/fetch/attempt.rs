@@ -9,8 +9,8 @@ use tokio::time::Instant;
 
 use super::cookies::HopCookies;
 use super::payload::Activity;
-use super::pools::{self, Pool};
-use super::retry::Setback;
+use super::pools::{self, PoolLease};
+use super::retry::FailureStage;
 use super::route::Route;
 use super::{Body, Credentials, Failure, Request, Response, Sender, TimeoutKind, failure};
 use crate::error::{Kind, Result};
@@ -19,14 +19,14 @@ pub struct Attempt<'a> {
     sender: &'a Sender,
     request: &'a Request,
     route: Route,
-    pool: Pool,
+    pool: PoolLease,
 }
 
 impl<'a> Attempt<'a> {
     /// Has the guard judge the URL, and finds the connections that it may use.
     pub async fn prepare(sender: &'a Sender, request: &'a Request) -> Result<Self> {
         let route = Route::plan(request, sender.settings()).await?;
-        let pool = sender.pools().take(&route).await?;
+        let pool = sender.pools().lease(&route).await?;
         Ok(Self { sender, request, route, pool })
     }
 
@@ -41,8 +41,9 @@ impl<'a> Attempt<'a> {
         let payload = &self.request.payload;
         progress.begin_body("waiting for the server", 0, (payload.length() > 0).then(|| payload.length()));
 
-        let mut outgoing = self.outgoing(credentials, cookies);
-        // A body, even an empty one, tells us whether the connection has taken the request.
+        let mut outgoing = self.build_request(credentials, cookies);
+        // reqwest polls a body only once a connection has taken the request. So a write gets one even if it
+        // is empty: that is how we know whether a write that failed may have been sent.
         let activity = (payload.length() > 0 || !self.request.is_idempotent()).then(Activity::default);
         if let Some(activity) = &activity {
             *outgoing.body_mut() = Some(reqwest::Body::wrap(payload.open(activity.clone(), Arc::clone(progress))));
@@ -57,14 +58,14 @@ impl<'a> Attempt<'a> {
             None => {
                 // An HTTP/2 connection that has gone silent would otherwise be used again and again.
                 self.sender.pools().retire(&self.route, &self.pool);
-                let setback = if may_be_sent { Setback::Unanswered } else { Setback::NotSent };
-                Err(Failure::new(self.request.timeout.error(), setback))
+                let stage = if may_be_sent { FailureStage::Unanswered } else { FailureStage::NotSent };
+                Err(Failure::new(self.request.timeout.error(), stage))
             }
         }
     }
 
     /// The request as it is sent, a profile's secrets included, but for its body.
-    fn outgoing(&self, credentials: Option<&Credentials>, cookies: HopCookies) -> reqwest::Request {
+    fn build_request(&self, credentials: Option<&Credentials>, cookies: HopCookies) -> reqwest::Request {
         let request = self.request;
         let mut url = request.url.clone();
         let mut headers = request.headers.clone();
@@ -89,7 +90,7 @@ impl<'a> Attempt<'a> {
         outgoing
     }
 
-    /// `None` if the time runs out. Under a limit on stalls, each piece that goes up buys more.
+    /// `None` if the time runs out. A limit on stalls starts again whenever some of the body is sent.
     async fn within_time_limit<T>(
         &self,
         answer: impl Future<Output = T>,
@@ -116,9 +117,9 @@ impl<'a> Attempt<'a> {
     fn failure(&self, cause: &reqwest::Error, may_be_sent: bool, has_dialled: bool) -> Failure {
         let error = failure::explain(cause, &self.request.url);
         if error.kind == Kind::Tls && self.request.skip_verification && !self.sender.settings().allow_insecure_tls {
-            return error.and(failure::STILL_VERIFIED).into();
+            return error.add_sentence(failure::STILL_VERIFIED).into();
         }
-        Failure::new(error, failure::setback(cause, may_be_sent, has_dialled))
+        Failure::new(error, failure::stage(cause, may_be_sent, has_dialled))
     }
 
     fn into_response(self, mut response: reqwest::Response, started: Instant) -> Response {

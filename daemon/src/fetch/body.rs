@@ -15,7 +15,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead};
 use tokio::time::Instant;
 use tokio_util::io::{ReaderStream, StreamReader};
 
-use super::pools::Pool;
+use super::pools::PoolLease;
 use super::{Progress, Timeout, TimeoutKind, failure};
 use crate::error::Result;
 
@@ -29,8 +29,8 @@ type Chunks = BoxStream<'static, io::Result<Bytes>>;
 pub struct Body {
     /// Locked only so that a response may be borrowed across an `await`.
     chunks: parking_lot::Mutex<Chunks>,
-    /// Counts its stream among those of its connection.
-    pool: Option<Pool>,
+    /// Held until the body ends, so that `Pools` knows how many requests share the connection.
+    pool: Option<PoolLease>,
     length: Option<u64>,
     timeout: Timeout,
     started: Instant,
@@ -48,7 +48,7 @@ enum Coding {
 impl Body {
     pub(super) fn new(
         response: reqwest::Response,
-        pool: Pool,
+        pool: PoolLease,
         headers: &HeaderMap,
         decode: bool,
         timeout: Timeout,
@@ -63,7 +63,7 @@ impl Body {
         let comes_in_frames = response.version() == http::Version::HTTP_2 || stated.is_none();
         let mut chunks = response.bytes_stream().map_err(io::Error::other).boxed();
         if comes_in_frames {
-            chunks = gathered(chunks);
+            chunks = join_ready_frames(chunks);
         }
         for coding in codings.into_iter().rev().take(MOST_CODINGS) {
             chunks = decoded(chunks, coding);
@@ -124,7 +124,7 @@ fn codings(headers: &HeaderMap) -> Vec<Coding> {
 
 /// HTTP/2's frames and HTTP/1's chunks hold a few KiB, and each costs its reader a wake-up and a
 /// write. So those that have already arrived are joined; none waits for the network.
-fn gathered(frames: Chunks) -> Chunks {
+fn join_ready_frames(frames: Chunks) -> Chunks {
     let gather = |mut frames: stream::Fuse<Chunks>| async {
         let mut joined = Vec::new();
         let mut bytes = 0;
@@ -180,10 +180,11 @@ mod tests {
     async fn frames_at_hand_are_joined_and_come_before_the_error_that_follows_them() {
         let frames =
             |parts: &[&'static str]| stream::iter(Vec::from_iter(parts.iter().map(|part| Ok(Bytes::from(*part)))));
-        let mut waiting = gathered(frames(&["a", "b"]).chain(stream::pending()).boxed());
+        let mut waiting = join_ready_frames(frames(&["a", "b"]).chain(stream::pending()).boxed());
         assert_eq!(waiting.try_next().await.unwrap().unwrap(), "ab");
 
-        let mut broken = gathered(frames(&["a", "b"]).chain(stream::iter([Err(io::Error::other("reset"))])).boxed());
+        let mut broken =
+            join_ready_frames(frames(&["a", "b"]).chain(stream::iter([Err(io::Error::other("reset"))])).boxed());
         assert_eq!(broken.try_next().await.unwrap().unwrap(), "ab");
         assert_eq!(broken.try_next().await.unwrap_err().to_string(), "reset");
     }

@@ -26,7 +26,7 @@ pub struct Credentials {
 }
 
 /// Where and how a profile's credentials may be used. The guard trusts what lies inside.
-pub struct Reach {
+pub struct ProfileRules {
     pub profile: String,
     pub base_url: Url,
     pub methods: Option<Vec<Method>>,
@@ -34,7 +34,7 @@ pub struct Reach {
     pub tls: TlsFiles,
 }
 
-impl Reach {
+impl ProfileRules {
     pub fn covers(&self, url: &Url) -> bool {
         let base = self.base_url.path().trim_end_matches('/');
         let same_origin = url.scheme() == self.base_url.scheme()
@@ -71,7 +71,7 @@ impl Reach {
         tokio::time::timeout(request.timeout.limit, rate.enter()).await.map_err(|_| {
             let profile = &self.profile;
             Kind::Busy.because(format!(
-                "the queue for the `rate` of profile `{profile}` outlasted `timeout`; nothing was sent"
+                "the queue for the `rate` of profile `{profile}` outlasted `timeout`, so this attempt was not sent"
             ))
         })
     }

@@ -8,7 +8,7 @@ use url::Url;
 
 use super::payload::UnreadableUpload;
 use super::resolver::Unresolved;
-use super::retry::Setback;
+use super::retry::FailureStage;
 use crate::error::{Because, Error, Kind};
 use crate::guard::Refusal;
 
@@ -20,49 +20,49 @@ const LOST: &str = "the connection was lost";
 pub struct Failure {
     pub(super) error: Error,
     /// `None` for an error that no repeat would mend.
-    pub(super) setback: Option<Setback>,
+    pub(super) stage: Option<FailureStage>,
 }
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        Self { error, setback: None }
+        Self { error, stage: None }
     }
 }
 
 impl Failure {
-    pub(super) fn new(error: Error, setback: Setback) -> Self {
-        Self { setback: error.is_transient().then_some(setback), error }
+    pub(super) fn new(error: Error, stage: FailureStage) -> Self {
+        Self { stage: error.is_transient().then_some(stage), error }
     }
 
     pub fn body_broke_off(error: Error) -> Self {
-        Self::new(error, Setback::BodyBrokeOff)
+        Self::new(error, FailureStage::BodyBrokeOff)
     }
 
     pub fn cannot_resume() -> Self {
-        Self::new(Kind::Protocol.because("the server did not send the rest of the file"), Setback::CannotResume)
+        Self::new(Kind::Protocol.because("the server did not send the rest of the file"), FailureStage::CannotResume)
     }
 }
 
 /// How far a request got before `error`.
-pub(super) fn setback(error: &reqwest::Error, may_be_sent: bool, has_dialled: bool) -> Setback {
+pub(super) fn stage(error: &reqwest::Error, may_be_sent: bool, has_dialled: bool) -> FailureStage {
     if error.is_connect() {
-        return Setback::NotSent;
+        return FailureStage::NotSent;
     }
     if let Some(said) = find::<h2::Error>(error).filter(|error| error.is_remote()) {
         // RFC 9113 §8.7. h2 gives a GOAWAY only to the streams that it names as unprocessed.
         return match said.reason() {
-            Some(h2::Reason::HTTP_1_1_REQUIRED) => Setback::NeedsHttp1,
-            Some(h2::Reason::REFUSED_STREAM) => Setback::Unread,
-            _ if said.is_go_away() => Setback::Unread,
-            _ => Setback::Unanswered,
+            Some(h2::Reason::HTTP_1_1_REQUIRED) => FailureStage::NeedsHttp1,
+            Some(h2::Reason::REFUSED_STREAM) => FailureStage::NotProcessed,
+            _ if said.is_go_away() => FailureStage::NotProcessed,
+            _ => FailureStage::Unanswered,
         };
     }
     if !may_be_sent {
-        Setback::Unread
+        FailureStage::NotProcessed
     } else if has_dialled || is_bad_http(error) {
-        Setback::Unanswered
+        FailureStage::Unanswered
     } else {
-        Setback::StaleConnection
+        FailureStage::StaleConnection
     }
 }
 

@@ -26,7 +26,7 @@ mod tls;
 
 pub use body::Body;
 pub use cookies::SessionCookies;
-pub use credentials::{Authorizer, Credentials, Reach, is_secret_name};
+pub use credentials::{Authorizer, Credentials, ProfileRules, is_secret_name};
 pub use failure::{Failure, STILL_VERIFIED};
 pub use payload::{Payload, Segment};
 pub use progress::Progress;
@@ -34,6 +34,6 @@ pub use rate::RateLimiter;
 pub use request::{Request, Timeout, TimeoutKind, check_url};
 pub use response::Response;
 pub use retry::Retry;
-pub use run::{Fetch, Receiver};
+pub use run::{BodyReader, Fetch};
 pub use sender::{Journal, Network, Sender};
 pub use tls::TlsFiles;

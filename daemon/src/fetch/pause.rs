@@ -13,7 +13,7 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(7 * 24 * 3600);
 
 #[derive(Default)]
 pub struct SharedPause {
-    /// When the pause was to end that was in force at the last look.
+    /// The end of the pause that this request last waited for. If it then succeeds, that pause is lifted.
     seen_until: Option<Millis>,
 }
 
@@ -22,7 +22,7 @@ impl SharedPause {
         if request.retry.is_none() {
             return Ok(());
         }
-        // A pause is kept under the session's id, which its name has yet to be looked up for.
+        // This looks up the session's id, which is part of the pause's key.
         cookies.for_hop(sender, request).await?;
         let wait = self.time_left(sender, request, cookies).await?;
         if !wait.is_zero() {
@@ -46,7 +46,7 @@ impl SharedPause {
     }
 
     /// Starts a pause if the server `asked` for one, and ends one early if it is serving again.
-    pub async fn learn(
+    pub async fn update_from_response(
         &mut self,
         sender: &Sender,
         request: &Request,
@@ -70,7 +70,7 @@ impl SharedPause {
 /// Servers limit each account apart, so a pause is for one origin and one identity.
 fn key(request: &Request, cookies: &SessionCookies) -> String {
     let origin = request.url.origin().ascii_serialization();
-    let profile = request.reach.as_ref().map_or("", |reach| &reach.profile);
+    let profile = request.rules.as_ref().map_or("", |rules| &rules.profile);
     let session = cookies.session_id().unwrap_or("");
     let mut secrets: Vec<_> = request.secret_headers().map(HeaderValue::as_bytes).collect();
     secrets.sort_unstable();

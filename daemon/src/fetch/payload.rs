@@ -76,13 +76,13 @@ impl Payload {
         self.0.iter().any(|segment| matches!(segment, Segment::File { .. }))
     }
 
-    pub(super) fn open(&self, activity: Activity, progress: Arc<Progress>) -> Outgoing {
+    pub(super) fn open(&self, activity: Activity, progress: Arc<Progress>) -> UploadBody {
         let chunks = self.0.clone().into_iter().flat_map(|segment| {
             (0..segment.length()).step_by(CHUNK as usize).map(move |offset| segment.clone().chunk(offset))
         });
         // One chunk is read while the one before it is sent.
         let chunks = stream::iter(chunks).buffered(2).boxed();
-        Outgoing { chunks: Mutex::new(chunks), left: self.length(), activity, progress }
+        UploadBody { chunks: Mutex::new(chunks), left: self.length(), activity, progress }
     }
 }
 
@@ -101,7 +101,7 @@ impl Activity {
 }
 
 /// A payload as reqwest reads it.
-pub(super) struct Outgoing {
+pub(super) struct UploadBody {
     /// Locked only because reqwest wants a body that can be shared.
     chunks: Mutex<BoxStream<'static, Result<Bytes, UnreadableUpload>>>,
     left: u64,
@@ -109,7 +109,7 @@ pub(super) struct Outgoing {
     progress: Arc<Progress>,
 }
 
-impl hyper::body::Body for Outgoing {
+impl hyper::body::Body for UploadBody {
     type Data = Bytes;
     type Error = UnreadableUpload;
 

@@ -10,7 +10,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tower::util::MapRequestLayer;
 
 use super::resolver::GuardedResolver;
-use super::route::{Proxy, Route};
+use super::route::{PING_INTERVAL, Proxy, Route};
 use super::tls::TlsConfigs;
 use crate::error::{Because, Kind, Result};
 
@@ -18,7 +18,6 @@ const MOST_ROUTES: usize = 256;
 const IDLE_PER_POOL: usize = 256;
 const IDLE_FOR: Duration = Duration::from_secs(90);
 const MOST_RESPONSE_HEADERS: usize = 500;
-pub const PING_INTERVAL: Duration = Duration::from_secs(10);
 
 /// An HTTP/2 pool is one connection, on which servers allow 100 requests or more. Past this many a
 /// route gets another, so that one agent's open streams keep nobody waiting.
@@ -29,9 +28,9 @@ const CONNECTION_WINDOW: u32 = (STREAMS_PER_CONNECTION as u32 + 1) * STREAM_WIND
 
 /// A request's share in a pool, which it holds until its response has been read.
 #[derive(Clone)]
-pub struct Pool(Arc<reqwest::Client>);
+pub struct PoolLease(Arc<reqwest::Client>);
 
-impl Pool {
+impl PoolLease {
     pub fn client(&self) -> &reqwest::Client {
         &self.0
     }
@@ -50,12 +49,12 @@ pub struct Pools {
 }
 
 struct OpenPools {
-    by_route: LruCache<Route, Vec<Pool>>,
+    by_route: LruCache<Route, Vec<PoolLease>>,
     was_used: bool,
 }
 
 impl Pools {
-    pub async fn take(&self, route: &Route) -> Result<Pool> {
+    pub async fn lease(&self, route: &Route) -> Result<PoolLease> {
         if let Some(pool) = self.with_open(|open| open.with_room(route)) {
             return Ok(pool);
         }
@@ -68,7 +67,7 @@ impl Pools {
     }
 
     /// Later requests dial afresh. Those that are under way go on.
-    pub fn retire(&self, route: &Route, pool: &Pool) {
+    pub fn retire(&self, route: &Route, pool: &PoolLease) {
         if route.http1_only {
             return;
         }
@@ -91,13 +90,13 @@ impl Pools {
 }
 
 impl OpenPools {
-    fn with_room(&mut self, route: &Route) -> Option<Pool> {
-        let has_room = |pool: &&Pool| route.http1_only || pool.requests() < STREAMS_PER_CONNECTION;
+    fn with_room(&mut self, route: &Route) -> Option<PoolLease> {
+        let has_room = |pool: &&PoolLease| route.http1_only || pool.requests() < STREAMS_PER_CONNECTION;
         self.by_route.get(route)?.iter().find(has_room).cloned()
     }
 
-    fn add(&mut self, route: &Route, client: reqwest::Client) -> Pool {
-        let pool = Pool(Arc::new(client));
+    fn add(&mut self, route: &Route, client: reqwest::Client) -> PoolLease {
+        let pool = PoolLease(Arc::new(client));
         let mut pools = self.by_route.remove(route).unwrap_or_default();
         pools.push(pool.clone());
         self.by_route.insert(route.clone(), pools);
@@ -105,7 +104,8 @@ impl OpenPools {
     }
 }
 
-/// Each pool keeps a timer going for as long as it lives, and an idle daemon must not wake.
+/// Drops every client once none has been used for a while. A reqwest client runs a timer for as long as it
+/// lives, which would keep waking an idle daemon.
 async fn close_when_idle(open: Arc<Mutex<Option<OpenPools>>>) {
     loop {
         tokio::time::sleep(IDLE_FOR).await;
@@ -124,7 +124,7 @@ fn build(route: &Route, mut tls: rustls::ClientConfig) -> Result<reqwest::Client
     }
     let mut builder = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
-        .dns_resolver(Arc::new(GuardedResolver::system(route.rule.clone())))
+        .dns_resolver(Arc::new(GuardedResolver::system(route.rule.clone(), route.needs_ipv4())))
         .connector_layer(MapRequestLayer::new(note_dial))
         // `Fetch` does both, so that the guard and a profile's rate see every sending.
         .redirect(reqwest::redirect::Policy::none())

@@ -5,7 +5,7 @@ use percent_encoding::{CONTROLS, percent_encode};
 use url::Url;
 
 use super::{Request, Response, check_url};
-use crate::error::{Because, Kind, Result, excerpt};
+use crate::error::{Because, Kind, Result, quote_start};
 
 /// The next hop's URL, if the response is a redirect to follow. `followed` counts those before it.
 pub fn target(request: &Request, response: &Response, followed: usize) -> Result<Option<Url>> {
@@ -23,7 +23,7 @@ pub fn target(request: &Request, response: &Response, followed: usize) -> Result
     // Servers send raw bytes here, in any encoding; escaping them hands back the same bytes.
     let location = percent_encode(location.as_bytes(), CONTROLS).to_string();
     let Some(mut next) = request.url.join(&location).ok().filter(|url| check_url(url).is_ok()) else {
-        let scheme = excerpt(location.split([':', '/']).next().unwrap_or_default());
+        let scheme = quote_start(location.split([':', '/']).next().unwrap_or_default());
         return Err(Kind::Protocol.because(format!(
             "the server redirected to something that is no http or https URL (`{scheme}:…`); \
              set `follow_redirects: false` to see it"

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
-use super::{Payload, Reach, Retry, is_secret_name};
+use super::{Payload, ProfileRules, Retry, is_secret_name};
 use crate::error::{Because, Error, Kind, Result, invalid};
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
@@ -23,7 +23,7 @@ pub struct Request {
     /// An id or a name.
     pub session: Option<String>,
     /// The profile that it is sent under, for as long as its URL stays within that profile.
-    pub reach: Option<Arc<Reach>>,
+    pub rules: Option<Arc<ProfileRules>>,
     pub timeout: Timeout,
     /// With `None`, a redirect is the result.
     pub max_redirects: Option<usize>,
@@ -74,7 +74,7 @@ impl Request {
             headers: HeaderMap::new(),
             payload: Payload::default(),
             session: None,
-            reach: None,
+            rules: None,
             timeout,
             max_redirects: None,
             retry: None,
@@ -115,7 +115,7 @@ impl Request {
                 _ => name.starts_with("accept"),
             });
         }
-        self.reach.take_if(|reach| !reach.covers(&url));
+        self.rules.take_if(|rules| !rules.covers(&url));
         self.url = url;
     }
 

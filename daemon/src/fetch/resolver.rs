@@ -19,24 +19,29 @@ pub struct Unresolved {
 /// reqwest skips it for an address in the URL, which the guard has judged already.
 pub struct GuardedResolver {
     rule: AddressRule,
+    prefers_ipv4: bool,
     lookup: fn(String) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>,
 }
 
 impl GuardedResolver {
-    pub fn system(rule: AddressRule) -> Self {
-        Self { rule, lookup: system_lookup }
+    pub fn system(rule: AddressRule, prefers_ipv4: bool) -> Self {
+        Self { rule, prefers_ipv4, lookup: system_lookup }
     }
 }
 
 impl Resolve for GuardedResolver {
     fn resolve(&self, name: Name) -> Resolving {
         let rule = self.rule.clone();
+        let prefers_ipv4 = self.prefers_ipv4;
         let name = name.as_str().to_owned();
         let found = (self.lookup)(name.clone());
         Box::pin(async move {
             let mut addresses = found.await.map_err(|error| Unresolved { name, cause: error.to_string() })?;
             let refusal = addresses.iter().find_map(|address| rule.check(*address).err());
             addresses.retain(|address| rule.check(*address).is_ok());
+            if prefers_ipv4 {
+                addresses.sort_by_key(IpAddr::is_ipv6);
+            }
             match refusal {
                 Some(refusal) if addresses.is_empty() => Err(refusal.into()),
                 _ => Ok(Box::new(addresses.into_iter().map(|address| SocketAddr::new(address, 0))) as Addrs),
@@ -71,9 +76,18 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_socks4_proxy_is_given_an_ipv4_address() {
+        let lookup = |_| -> BoxFuture<'static, _> {
+            Box::pin(async { Ok(vec![Ipv6Addr::LOCALHOST.into(), Ipv4Addr::LOCALHOST.into()]) })
+        };
+        let resolver = GuardedResolver { rule: AddressRule::default(), prefers_ipv4: true, lookup };
+        assert!(resolver.resolve("both.example".parse().unwrap()).await.unwrap().next().unwrap().is_ipv4());
+    }
+
+    #[tokio::test]
     async fn only_checked_addresses_reach_the_dialler() {
         let rule = Guard::default().admit(&"http://rebinding.example/".parse().unwrap(), false).unwrap();
-        let resolver = GuardedResolver { rule, lookup: rebinding };
+        let resolver = GuardedResolver { rule, prefers_ipv4: false, lookup: rebinding };
         let dialled = async || {
             let addresses = resolver.resolve("rebinding.example".parse().unwrap()).await;
             addresses.map(|addresses| addresses.map(|address| address.ip().to_string()).collect::<Vec<_>>())

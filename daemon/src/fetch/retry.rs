@@ -27,12 +27,12 @@ impl Default for Retry {
 
 /// What kept an attempt from ending its request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Setback {
+pub enum FailureStage {
     /// No byte of it left this machine.
     NotSent,
     /// The server says that it did nothing with it, or a pooled connection closed before taking it.
-    Unread,
-    /// As `Unread`, and the server asks for HTTP/1.1.
+    NotProcessed,
+    /// As `NotProcessed`, and the server asks for HTTP/1.1.
     NeedsHttp1,
     /// A pooled connection closed as it was used, so it most likely went unread.
     StaleConnection,
@@ -48,7 +48,7 @@ pub enum Setback {
 
 /// How often a request has been sent again so far.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct ResendCounts {
     /// After a wait, under the caller's `retry`.
     pub retries: u32,
     /// At once, since the last wait or hop.
@@ -58,7 +58,7 @@ pub struct Tally {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Decision {
     ResendNow,
-    RetryAfter(Duration),
+    WaitThenRetry(Duration),
     /// The response or the error stands.
     Stop,
     /// A write may or may not have happened.
@@ -67,26 +67,26 @@ pub enum Decision {
     TookEffect,
 }
 
-pub fn decide(request: &Request, setback: Setback, tally: Tally) -> Decision {
+pub fn decide(request: &Request, stage: FailureStage, counts: ResendCounts) -> Decision {
     let is_repeatable = request.is_idempotent();
-    let most_resends = match setback {
-        Setback::Unread | Setback::NeedsHttp1 | Setback::CannotResume => MOST_RESENDS,
-        Setback::StaleConnection if request.method.is_safe() => MOST_RESENDS,
-        Setback::StaleConnection if is_repeatable => 1,
-        Setback::StaleConnection | Setback::Unanswered if !is_repeatable => return Decision::OutcomeUnknown,
-        Setback::BodyBrokeOff if !is_repeatable => return Decision::TookEffect,
+    let most_resends = match stage {
+        FailureStage::NotProcessed | FailureStage::NeedsHttp1 | FailureStage::CannotResume => MOST_RESENDS,
+        FailureStage::StaleConnection if request.method.is_safe() => MOST_RESENDS,
+        FailureStage::StaleConnection if is_repeatable => 1,
+        FailureStage::StaleConnection | FailureStage::Unanswered if !is_repeatable => return Decision::OutcomeUnknown,
+        FailureStage::BodyBrokeOff if !is_repeatable => return Decision::TookEffect,
         _ => 0,
     };
-    if tally.resends < most_resends {
+    if counts.resends < most_resends {
         return Decision::ResendNow;
     }
-    let Some(retry) = request.retry.as_ref().filter(|retry| tally.retries < retry.max) else { return Decision::Stop };
-    let backoff = retry.backoff.saturating_mul(2u32.saturating_pow(tally.retries)).min(retry.max_backoff);
-    match setback {
-        Setback::Status { status, .. } if !is_retried_on(request, status) => Decision::Stop,
-        Setback::Status { retry_after: Some(asked), .. } if asked > retry.max_backoff => Decision::Stop,
-        Setback::Status { retry_after: Some(asked), .. } => Decision::RetryAfter(backoff.max(asked)),
-        _ => Decision::RetryAfter(backoff),
+    let Some(retry) = request.retry.as_ref().filter(|retry| counts.retries < retry.max) else { return Decision::Stop };
+    let backoff = retry.backoff.saturating_mul(2u32.saturating_pow(counts.retries)).min(retry.max_backoff);
+    match stage {
+        FailureStage::Status { status, .. } if !is_retried_on(request, status) => Decision::Stop,
+        FailureStage::Status { retry_after: Some(asked), .. } if asked > retry.max_backoff => Decision::Stop,
+        FailureStage::Status { retry_after: Some(asked), .. } => Decision::WaitThenRetry(backoff.max(asked)),
+        _ => Decision::WaitThenRetry(backoff),
     }
 }
 
@@ -117,33 +117,33 @@ pub fn wait_asked_for(request: &Request, response: &Response) -> Option<Duration
 mod tests {
     use http::Method;
 
-    use super::Decision::{OutcomeUnknown, ResendNow, RetryAfter, Stop, TookEffect};
+    use super::Decision::{OutcomeUnknown, ResendNow, Stop, TookEffect, WaitThenRetry};
     use super::*;
     use crate::fetch::Timeout;
 
     #[test]
     fn a_write_is_repeated_only_if_it_is_known_to_be_unread() {
-        let wait = || RetryAfter(Duration::from_millis(500));
-        let status = |code: u16| Setback::Status { status: code.try_into().unwrap(), retry_after: None };
+        let wait = || WaitThenRetry(Duration::from_millis(500));
+        let status = |code: u16| FailureStage::Status { status: code.try_into().unwrap(), retry_after: None };
         let cases = [
-            (Setback::NotSent, [Stop, wait(), Stop, wait()]),
-            (Setback::Unread, [ResendNow, ResendNow, ResendNow, ResendNow]),
-            (Setback::StaleConnection, [ResendNow, ResendNow, OutcomeUnknown, OutcomeUnknown]),
-            (Setback::Unanswered, [Stop, wait(), OutcomeUnknown, OutcomeUnknown]),
-            (Setback::BodyBrokeOff, [Stop, wait(), TookEffect, TookEffect]),
+            (FailureStage::NotSent, [Stop, wait(), Stop, wait()]),
+            (FailureStage::NotProcessed, [ResendNow, ResendNow, ResendNow, ResendNow]),
+            (FailureStage::StaleConnection, [ResendNow, ResendNow, OutcomeUnknown, OutcomeUnknown]),
+            (FailureStage::Unanswered, [Stop, wait(), OutcomeUnknown, OutcomeUnknown]),
+            (FailureStage::BodyBrokeOff, [Stop, wait(), TookEffect, TookEffect]),
             (status(503), [Stop, wait(), Stop, wait()]),
             (status(504), [Stop, wait(), Stop, Stop]),
         ];
-        for (setback, expected) in cases {
+        for (stage, expected) in cases {
             let decided = [(Method::GET, false), (Method::GET, true), (Method::POST, false), (Method::POST, true)].map(
                 |(method, retries)| {
                     let url = "http://a.example/".parse().unwrap();
                     let mut request = Request::new(method, url, Timeout::whole(Duration::ZERO));
                     request.retry = retries.then(Retry::default);
-                    decide(&request, setback, Tally::default())
+                    decide(&request, stage, ResendCounts::default())
                 },
             );
-            assert_eq!(decided, expected, "{setback:?}");
+            assert_eq!(decided, expected, "{stage:?}");
         }
     }
 }

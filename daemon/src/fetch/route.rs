@@ -12,6 +12,8 @@ use crate::config::Settings;
 use crate::error::Result;
 use crate::guard::{self, AddressRule, Refusal};
 
+pub const PING_INTERVAL: Duration = Duration::from_secs(10);
+
 /// Everything that decides whether a connection may be shared. A pooled connection skips the
 /// resolver and the handshake, and with them the guard and the certificate check.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -39,7 +41,7 @@ pub struct Proxy {
 impl Route {
     pub async fn plan(request: &Request, settings: &Settings) -> Result<Self> {
         let url = &request.url;
-        let is_in_profile = request.reach.is_some();
+        let is_in_profile = request.rules.is_some();
         let mut rule = settings.guard.admit(url, is_in_profile)?;
         let proxy = proxy_for(url, settings);
         if proxy.is_some() {
@@ -62,6 +64,11 @@ impl Route {
         })
     }
 
+    /// SOCKS4 has no way to name an IPv6 address.
+    pub fn needs_ipv4(&self) -> bool {
+        self.proxy.as_ref().is_some_and(|proxy| proxy.url.starts_with("socks4://"))
+    }
+
     pub fn is_direct(&self) -> bool {
         self.proxy.is_none()
     }
@@ -71,7 +78,7 @@ impl Route {
 /// as patient. There are few values, since each needs connections of its own.
 fn ping_patience(timeout: Duration) -> Duration {
     const USUAL: Duration = Duration::from_secs(20);
-    if timeout <= USUAL + super::pools::PING_INTERVAL {
+    if timeout <= USUAL + PING_INTERVAL {
         return USUAL;
     }
     Duration::from_secs(timeout.as_secs().next_power_of_two())

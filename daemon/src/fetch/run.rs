@@ -10,13 +10,13 @@ use url::Url;
 
 use super::attempt::Attempt;
 use super::pause::SharedPause;
-use super::retry::{self, Decision, Setback, Tally};
-use super::{Authorizer, Failure, Journal, Request, Response, Sender, SessionCookies, redirect};
+use super::retry::{self, Decision, FailureStage, ResendCounts};
+use super::{Authorizer, Failure, Journal, Request, Response, Sender, SessionCookies, TimeoutKind, redirect};
 use crate::clock;
 use crate::error::{Because, Kind, Result};
 
 /// Takes the final response. If its body breaks off, the hop may be sent again and a new one given.
-pub trait Receiver: Send {
+pub trait BodyReader: Send {
     type Received;
 
     /// It may change `request`, to ask for only the rest of a body next time.
@@ -28,9 +28,9 @@ pub trait Receiver: Send {
 }
 
 /// Leaves the body for its caller to read.
-struct Unread;
+struct LeaveBodyUnread;
 
-impl Receiver for Unread {
+impl BodyReader for LeaveBodyUnread {
     type Received = Response;
 
     async fn receive(&mut self, response: Response, _: &mut Request) -> Result<Response, Failure> {
@@ -40,7 +40,7 @@ impl Receiver for Unread {
 
 /// What a request went through.
 #[derive(Default)]
-pub struct Trail {
+pub struct HopHistory {
     pub redirects: Vec<Url>,
     pub retries: u32,
     pub retried_on: Vec<u16>,
@@ -57,7 +57,7 @@ pub struct Fetch {
     journal: Option<Arc<dyn Journal>>,
     cookies: SessionCookies,
     pause: SharedPause,
-    trail: Trail,
+    history: HopHistory,
     hop: HopState,
     is_first_hop: bool,
 }
@@ -67,16 +67,17 @@ struct HopState {
     /// Whether it has waited out the pause that the server asked of other callers.
     has_paused: bool,
     has_renewed_credentials: bool,
-    /// Attempts since the last wait that were repeated at once. They share one time limit.
+    /// Attempts since the last wait that were repeated at once.
     resends: u32,
-    started: Option<Instant>,
+    /// How long those took, which a limit on the whole hop counts too.
+    time_used: Duration,
 }
 
 /// What follows an attempt that did not end the request.
 enum Next {
     Redirect(StatusCode, Url),
     ResendNow,
-    RetryAfter(Duration),
+    WaitThenRetry(Duration),
 }
 
 impl Fetch {
@@ -88,21 +89,21 @@ impl Fetch {
             journal: None,
             cookies: SessionCookies::default(),
             pause: SharedPause::default(),
-            trail: Trail::default(),
+            history: HopHistory::default(),
             hop: HopState::default(),
             is_first_hop: true,
         }
     }
 
-    /// Adds a profile's credentials to each hop that lies within the request's `reach`.
+    /// Adds a profile's credentials to each hop that lies within the request's `rules`.
     pub fn authorize_with(&mut self, authorizer: impl Authorizer + 'static) {
         self.authorizer = Some(Box::new(authorizer));
     }
 
     /// Goes on from where a background job had come, and records its further attempts.
     pub fn record_in(&mut self, journal: Arc<dyn Journal>) {
-        self.trail.retries = journal.earlier_attempts();
-        self.hop.has_paused = self.trail.retries > 0;
+        self.history.retries = journal.earlier_attempts();
+        self.hop.has_paused = self.history.retries > 0;
         self.journal = Some(journal);
     }
 
@@ -110,24 +111,24 @@ impl Fetch {
         &self.request
     }
 
-    pub fn trail(&self) -> &Trail {
-        &self.trail
+    pub fn history(&self) -> &HopHistory {
+        &self.history
     }
 
     /// Makes a listing's next page the current hop: a GET, with redirects of its own.
-    pub fn turn_to(&mut self, url: Url) {
+    pub fn start_next_page(&mut self, url: Url) {
         self.request.become_get();
-        self.trail.redirects.clear();
+        self.history.redirects.clear();
         self.move_to(url);
     }
 
     /// The final response, with its body unread.
     pub async fn send(&mut self) -> Result<Response> {
-        self.send_to(&mut Unread).await
+        self.send_to(&mut LeaveBodyUnread).await
     }
 
-    /// Sends hop after hop until `receiver` has taken the final response.
-    pub async fn send_to<R: Receiver>(&mut self, receiver: &mut R) -> Result<R::Received> {
+    /// Sends hop after hop until `reader` has taken the final response.
+    pub async fn send_to<R: BodyReader>(&mut self, reader: &mut R) -> Result<R::Received> {
         loop {
             let next = match self.attempt().await {
                 Err(failure) => self.after_failure(failure)?,
@@ -136,7 +137,7 @@ impl Fetch {
                         response.body.discard().await;
                         next
                     }
-                    None => match receiver.receive(response, &mut self.request).await {
+                    None => match reader.receive(response, &mut self.request).await {
                         Ok(received) => return Ok(received),
                         Err(failure) => self.after_failure(failure)?,
                     },
@@ -145,7 +146,7 @@ impl Fetch {
             match next {
                 Next::Redirect(status, url) => self.follow(status, url),
                 Next::ResendNow => self.hop.resends += 1,
-                Next::RetryAfter(wait) => Box::pin(self.back_off(wait)).await?,
+                Next::WaitThenRetry(wait) => Box::pin(self.back_off(wait)).await?,
             }
         }
     }
@@ -154,7 +155,7 @@ impl Fetch {
     async fn attempt(&mut self) -> Result<Response, Failure> {
         let Self { sender, request, hop, .. } = self;
         let credentials = match &mut self.authorizer {
-            Some(authorizer) if request.reach.is_some() => Some(authorizer.authorize(request).await?),
+            Some(authorizer) if request.rules.is_some() => Some(authorizer.authorize(request).await?),
             _ => None,
         };
         if !hop.has_paused {
@@ -162,8 +163,8 @@ impl Fetch {
             self.pause.wait_out(sender, request, &mut self.cookies).await?;
         }
         let attempt = Attempt::prepare(sender, request).await?;
-        if let Some(reach) = &request.reach {
-            reach.wait_for_rate(request).await?;
+        if let Some(rules) = &request.rules {
+            rules.wait_for_rate(request).await?;
         }
         let cookies = self.cookies.for_hop(sender, request).await?;
         if let Some(journal) = &self.journal
@@ -171,8 +172,11 @@ impl Fetch {
         {
             journal.sending_write().await?;
         }
-        let started = *hop.started.get_or_insert_with(Instant::now);
-        let response = attempt.send(credentials.as_ref(), cookies, started).await?;
+        let now = Instant::now();
+        let started = if request.timeout.kind == TimeoutKind::Whole { now - hop.time_used } else { now };
+        let sent = attempt.send(credentials.as_ref(), cookies, started).await;
+        hop.time_used = started.elapsed();
+        let response = sent?;
         self.cookies.keep(sender, &request.url, &response).await?;
         Ok(response)
     }
@@ -181,25 +185,25 @@ impl Fetch {
     async fn after_head(&mut self, response: &Response) -> Result<Option<Next>> {
         let status = response.status;
         let retry_after = retry::wait_asked_for(&self.request, response);
-        self.pause.learn(&self.sender, &self.request, &self.cookies, status, retry_after).await?;
-        self.trail.retry_after = None;
-        if let Decision::RetryAfter(wait) = self.decide(Setback::Status { status, retry_after }) {
-            self.trail.retried_on.push(status.as_u16());
-            return Ok(Some(Next::RetryAfter(wait)));
+        self.pause.update_from_response(&self.sender, &self.request, &self.cookies, status, retry_after).await?;
+        self.history.retry_after = None;
+        if let Decision::WaitThenRetry(wait) = self.decide(FailureStage::Status { status, retry_after }) {
+            self.history.retried_on.push(status.as_u16());
+            return Ok(Some(Next::WaitThenRetry(wait)));
         }
-        self.trail.retry_after = retry_after;
+        self.history.retry_after = retry_after;
         if status == StatusCode::UNAUTHORIZED && self.renew_credentials().await? {
-            self.hop.started = None;
+            self.hop.time_used = Duration::ZERO;
             return Ok(Some(Next::ResendNow));
         }
-        let target = redirect::target(&self.request, response, self.trail.redirects.len())?;
+        let target = redirect::target(&self.request, response, self.history.redirects.len())?;
         Ok(target.map(|url| Next::Redirect(status, url)))
     }
 
     /// Says whether there are now other credentials to try. A hop gets one such try.
     async fn renew_credentials(&mut self) -> Result<bool> {
         match &mut self.authorizer {
-            Some(authorizer) if self.request.reach.is_some() && !self.hop.has_renewed_credentials => {
+            Some(authorizer) if self.request.rules.is_some() && !self.hop.has_renewed_credentials => {
                 self.hop.has_renewed_credentials = true;
                 authorizer.renew().await
             }
@@ -207,35 +211,39 @@ impl Fetch {
         }
     }
 
-    fn after_failure(&mut self, Failure { error, setback }: Failure) -> Result<Next> {
-        let Some(setback) = setback else { return Err(error) };
-        match self.decide(setback) {
+    fn after_failure(&mut self, Failure { error, stage }: Failure) -> Result<Next> {
+        let Some(stage) = stage else { return Err(error) };
+        match self.decide(stage) {
             Decision::ResendNow => {
-                self.request.http1_only |= setback == Setback::NeedsHttp1;
+                self.request.http1_only |= stage == FailureStage::NeedsHttp1;
                 Ok(Next::ResendNow)
             }
-            Decision::RetryAfter(wait) => Ok(Next::RetryAfter(wait)),
+            Decision::WaitThenRetry(wait) => Ok(Next::WaitThenRetry(wait)),
             Decision::OutcomeUnknown => {
                 let method = &self.request.method;
                 Err(Kind::OutcomeUnknown
                     .because(&error)
-                    .and(format!("The {method} was sent, so it may have taken effect: check before you send it again"))
+                    .add_sentence(format!(
+                        "The {method} was sent, so it may have taken effect: check before you send it again"
+                    ))
                     .with(|details| details.cause = Some(error.kind)))
             }
-            Decision::TookEffect => Err(error.and("The server had already answered, so the request took effect")),
-            Decision::Stop if self.trail.retries == 0 => Err(error),
-            Decision::Stop => Err(error.with(|details| details.attempts = Some(self.trail.retries + 1))),
+            Decision::TookEffect => {
+                Err(error.add_sentence("The server had already answered, so the request took effect"))
+            }
+            Decision::Stop if self.history.retries == 0 => Err(error),
+            Decision::Stop => Err(error.with(|details| details.attempts = Some(self.history.retries + 1))),
         }
     }
 
-    fn decide(&self, setback: Setback) -> Decision {
-        retry::decide(&self.request, setback, Tally { retries: self.trail.retries, resends: self.hop.resends })
+    fn decide(&self, stage: FailureStage) -> Decision {
+        retry::decide(&self.request, stage, ResendCounts { retries: self.history.retries, resends: self.hop.resends })
     }
 
     async fn back_off(&mut self, wait: Duration) -> Result<()> {
-        self.trail.retries += 1;
+        self.history.retries += 1;
         self.hop = HopState { has_paused: true, ..HopState::default() };
-        let attempts = self.trail.retries;
+        let attempts = self.history.retries;
         let wait = wait.max(self.pause.time_left(&self.sender, &self.request, &self.cookies).await?);
         self.sender.progress().say(format!("attempt {attempts} failed; waiting {} ms", wait.as_millis()));
         match &self.journal {
@@ -249,7 +257,7 @@ impl Fetch {
         if redirect::becomes_get(status, &self.request.method) {
             self.request.become_get();
         }
-        self.trail.redirects.push(url.clone());
+        self.history.redirects.push(url.clone());
         self.move_to(url);
     }
 

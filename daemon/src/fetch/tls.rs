@@ -41,7 +41,7 @@ pub struct Trust {
 
 impl Trust {
     pub fn of(request: &Request, settings: &Settings) -> Self {
-        let files = request.reach.as_ref().map(|reach| reach.tls.clone()).unwrap_or_default();
+        let files = request.rules.as_ref().map(|rules| rules.tls.clone()).unwrap_or_default();
         let paths = settings.cert_file.iter().chain(&files.ca).chain(files.identity.iter().flatten());
         Self {
             stamps: paths.map(|path| Stamp::of(path)).collect(),

@@ -1,10 +1,10 @@
 //! Reading only what is needed: the filters over a document.
 
-pub mod find;
 pub mod worker;
 mod worker_pool;
 
 use serde::{Deserialize, Serialize};
+pub use worker::{Markup, Notes};
 pub use worker_pool::WorkerPool;
 
 /// Applied in this order.
@@ -36,6 +36,10 @@ impl Filters {
     }
 
     pub fn need_worker(&self) -> bool {
-        self.jq.is_some() || self.select.is_some() || matches!(self.format, Some(Format::Markdown | Format::Forms))
+        self.jq.is_some() || self.read_html()
+    }
+
+    pub fn read_html(&self) -> bool {
+        self.select.is_some() || matches!(self.format, Some(Format::Markdown | Format::Forms))
     }
 }

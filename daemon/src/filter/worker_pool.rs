@@ -6,12 +6,12 @@ use std::path::PathBuf;
 use std::process::Stdio;
 
 use parking_lot::Mutex;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::sync::Semaphore;
 
-use super::Filters;
-use super::worker::{FAILED, OUT_OF_MEMORY, Order, Source, TIME_LIMIT, Task, WORN_OUT};
+use super::worker::{Answer, OUT_OF_MEMORY, Order, Source, TIME_LIMIT, Task};
+use super::{Filters, Markup, Notes};
 use crate::document::Document;
 use crate::error::{Because, Kind, Result};
 use crate::{json, offload};
@@ -31,27 +31,35 @@ impl Default for WorkerPool {
 }
 
 impl WorkerPool {
-    pub async fn filter(&self, document: &Document, filters: &Filters) -> Result<String> {
+    pub async fn filter(&self, document: &Document, filters: &Filters, notes: &mut Notes) -> Result<String> {
         let source = Source {
             framing: document.framing(),
             is_cut: document.aborted.is_some(),
-            media_type: document.media_type.clone(),
+            syntax: document.syntax(),
             pages: document.pages.clone(),
         };
-        self.run(Task::Filter(filters.clone(), source), document.data.as_bytes()).await
+        self.run(Task::Filter(filters.clone(), source), document.data.as_bytes(), notes).await
     }
 
-    pub async fn outline(&self, json: &str) -> Result<String> {
-        self.run(Task::Outline, json.as_bytes()).await
+    pub async fn find(&self, text: &str, phrase: &str, markup: Markup, notes: &mut Notes) -> Result<String> {
+        self.run(Task::Find(phrase.to_owned(), markup), text.as_bytes(), notes).await
     }
 
-    async fn run(&self, task: Task, input: &[u8]) -> Result<String> {
+    pub async fn outline_of_json(&self, json: &str) -> Result<String> {
+        self.run(Task::OutlineJson, json.as_bytes(), &mut Notes::default()).await
+    }
+
+    pub async fn outline_of_markdown(&self, markdown: &str) -> Result<String> {
+        self.run(Task::OutlineMarkdown, markdown.as_bytes(), &mut Notes::default()).await
+    }
+
+    async fn run(&self, task: Task, input: &[u8], notes: &mut Notes) -> Result<String> {
         let _turn = self.turns.acquire().await;
         // Dropping the worker, as a cancelled call or a timeout does, kills it.
         let mut worker =
             self.take().map_err(|error| Kind::Internal.because(format!("cannot start a filter process: {error}")))?;
         let order = json::text(&Order { task, input_bytes: input.len() }) + "\n";
-        let (flags, text) = match tokio::time::timeout(TIME_LIMIT, converse(&mut worker, &order, input)).await {
+        let (answer, text) = match tokio::time::timeout(TIME_LIMIT, converse(&mut worker, &order, input)).await {
             Ok(Ok(answer)) => answer,
             Ok(Err(_)) => return Err(Kind::Filter.because(cause_of_death(worker).await)),
             Err(_) => {
@@ -60,13 +68,24 @@ impl WorkerPool {
                 );
             }
         };
-        if let Some(mut idle) = Some(self.idle.lock()).filter(|idle| flags & WORN_OUT == 0 && idle.len() < MOST_IDLE) {
-            idle.push(worker);
+        if !answer.is_worn_out {
+            self.keep(worker);
         }
-        let text = offload::sized(text.len(), move || String::from_utf8(text))
+        let text = offload::blocking_if_large(text.len(), move || String::from_utf8(text))
             .await
             .map_err(|error| Kind::Internal.because(error))?;
-        if flags & FAILED == 0 { Ok(text) } else { Err(Kind::Filter.because(text)) }
+        if answer.has_failed {
+            return Err(Kind::Filter.because(text).with(|details| details.errors = answer.notes.errors));
+        }
+        notes.add(answer.notes);
+        Ok(text)
+    }
+
+    fn keep(&self, worker: Child) {
+        let mut idle = self.idle.lock();
+        if idle.len() < MOST_IDLE {
+            idle.push(worker);
+        }
     }
 
     fn take(&self) -> io::Result<Child> {
@@ -86,15 +105,18 @@ impl WorkerPool {
     }
 }
 
-async fn converse(worker: &mut Child, order: &str, input: &[u8]) -> io::Result<(u8, Vec<u8>)> {
+async fn converse(worker: &mut Child, order: &str, input: &[u8]) -> io::Result<(Answer, Vec<u8>)> {
     let (stdin, stdout) = worker.stdin.as_mut().zip(worker.stdout.as_mut()).ok_or(io::ErrorKind::BrokenPipe)?;
     stdin.write_all(order.as_bytes()).await?;
     stdin.write_all(input).await?;
     stdin.flush().await?;
-    let (flags, length) = (stdout.read_u8().await?, stdout.read_u32().await?);
-    let mut text = vec![0; length as usize];
+    let mut stdout = BufReader::new(stdout);
+    let mut line = String::new();
+    stdout.read_line(&mut line).await?;
+    let answer: Answer = serde_json::from_str(&line)?;
+    let mut text = vec![0; answer.text_bytes];
     stdout.read_exact(&mut text).await?;
-    Ok((flags, text))
+    Ok((answer, text))
 }
 
 async fn cause_of_death(mut worker: Child) -> &'static str {

@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use record::Record;
 use serde::Serialize;
 use ticket::Entry;
-pub use ticket::{Class, Ticket};
+pub use ticket::{CallClass, Ticket};
 use tokio::sync::Notify;
 
 use crate::clock::Millis;
@@ -55,9 +55,9 @@ impl History {
     }
 
     /// Lets a call in, unless there are too many or the daemon is stopping.
-    pub fn admit(self: &Arc<Self>, agent: Arc<str>, class: Class, progress: Arc<Progress>) -> Result<Ticket> {
+    pub fn admit(self: &Arc<Self>, agent: Arc<str>, class: CallClass, progress: Arc<Progress>) -> Result<Ticket> {
         let mut running = self.running.lock();
-        if running.is_draining && class != Class::Background {
+        if running.is_draining && class != CallClass::Background {
             return Err(Kind::Busy.because("the daemon is stopping, so nothing was sent; call again in a few seconds"));
         }
         if running.calls.len() >= MOST_CALLS {
@@ -90,13 +90,19 @@ impl History {
             started_at: entry.started_at,
             progress: entry.progress.report(),
         };
-        self.running.lock().calls.iter().filter(|(_, entry)| entry.class != Class::Background).map(describe).collect()
+        self.running
+            .lock()
+            .calls
+            .iter()
+            .filter(|(_, entry)| entry.class != CallClass::Background)
+            .map(describe)
+            .collect()
     }
 
     /// How long the oldest call that is expected to end has been running.
     pub fn longest(&self) -> Option<Duration> {
         let running = self.running.lock();
-        let oldest = running.calls.values().find(|entry| entry.class == Class::Ordinary)?;
+        let oldest = running.calls.values().find(|entry| entry.class == CallClass::Ordinary)?;
         Some(oldest.started.elapsed())
     }
 

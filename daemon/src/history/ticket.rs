@@ -14,7 +14,7 @@ use crate::json;
 use crate::store::HistoryRow;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Class {
+pub enum CallClass {
     Ordinary,
     /// A stream that only listens. It may stay open for ever, so nothing waits for it.
     Listening,
@@ -24,7 +24,7 @@ pub enum Class {
 
 pub(super) struct Entry {
     pub agent: Arc<str>,
-    pub class: Class,
+    pub class: CallClass,
     pub label: Mutex<Label>,
     pub started_at: Millis,
     pub started: Instant,
@@ -33,7 +33,7 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(agent: Arc<str>, class: Class, progress: Arc<Progress>) -> Self {
+    pub fn new(agent: Arc<str>, class: CallClass, progress: Arc<Progress>) -> Self {
         Self {
             agent,
             class,
@@ -47,7 +47,7 @@ impl Entry {
 
     /// Says whether it is ours to cancel.
     pub fn cancel(&self) -> bool {
-        let is_ours = self.class != Class::Background;
+        let is_ours = self.class != CallClass::Background;
         if is_ours {
             self.cancelled.notify_one();
         }
@@ -55,7 +55,7 @@ impl Entry {
     }
 }
 
-/// The call ends when this is dropped. If it was not settled first, it counts as cancelled.
+/// The call ends when this is dropped. If no outcome was recorded, it counts as cancelled.
 pub struct Ticket {
     history: Arc<History>,
     number: u64,
@@ -73,7 +73,7 @@ impl Ticket {
     }
 
     /// Only a call whose label has a URL goes into the record.
-    pub fn show_as(&self, label: Label) {
+    pub fn set_label(&self, label: Label) {
         *self.entry.label.lock() = label;
     }
 
@@ -84,7 +84,7 @@ impl Ticket {
             .because("the user cancelled the call, or stopped the daemon; a request may already have been sent")
     }
 
-    pub fn settle(&self, error: Option<Kind>) {
+    pub fn record_outcome(&self, error: Option<Kind>) {
         *self.error.lock() = error;
     }
 

@@ -55,7 +55,7 @@ pub async fn encode(mut reply: Reply, responses: &Responses) -> String {
 }
 
 pub async fn decode(text: String) -> Result<StoredResult> {
-    let parsed = offload::sized(text.len(), move || serde_json::from_str::<Stored<Fields>>(&text)).await;
+    let parsed = offload::blocking_if_large(text.len(), move || serde_json::from_str::<Stored<Fields>>(&text)).await;
     let Stored { fields, image, failed, view } = parsed.map_err(internal)?;
     let verdict = match fields.error {
         Some(kind) => Verdict::Error(kind),

@@ -12,7 +12,7 @@ use rmcp::{ErrorData, RoleServer, ServerHandler};
 
 use super::inbox::OpenRequest;
 use super::progress;
-use crate::call::{Caller, Origin};
+use crate::call::{CallSource, Caller, NamedCaller};
 use crate::error::suggest;
 use crate::reply::Reply;
 use crate::tool::{TOOLS, Tool, Toolbox};
@@ -30,21 +30,8 @@ static LISTING: LazyLock<Vec<rmcp::model::Tool>> = LazyLock::new(|| {
 
 pub struct Handler {
     toolbox: Arc<Toolbox>,
-    /// `None` over HTTP, where each request brings its own, as a [`WebCaller`].
+    /// `None` over HTTP, where each request has its key's holder among its extensions.
     shim: Option<Arc<Caller>>,
-}
-
-/// Put among an HTTP request's extensions once its key has been checked.
-#[derive(Clone)]
-pub struct WebCaller {
-    pub caller: Arc<Caller>,
-    pub name: Arc<str>,
-}
-
-impl WebCaller {
-    pub fn origin(&self) -> Origin {
-        Origin::new(Arc::clone(&self.caller), Arc::clone(&self.name))
-    }
 }
 
 impl Handler {
@@ -62,14 +49,14 @@ impl Handler {
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let tool = find_tool(&request.name)?;
-        let origin = self.origin(&context).ok_or_else(|| ErrorData::invalid_request("the request has no key", None))?;
-        let progress = Arc::clone(&origin.progress);
+        let source = self.source(&context).ok_or_else(|| ErrorData::invalid_request("the request has no key", None))?;
+        let progress = Arc::clone(&source.progress);
         let from_shim = context.extensions.get::<Arc<OpenRequest>>();
         let call = async {
             if let Some(open) = from_shim {
                 open.wait_for_turn().await;
             }
-            self.toolbox.call(tool, request.arguments.unwrap_or_default(), origin).await
+            self.toolbox.call(tool, request.arguments.unwrap_or_default(), source).await
         };
         // Cancelling is dropping the call, which closes its connection and removes its partial file.
         let reply = tokio::select! {
@@ -80,7 +67,8 @@ impl Handler {
         };
         let is_error = reply.is_error();
         let content = match from_shim {
-            // The reply passes rmcp by, and the shim escapes it on its own agent's time.
+            // rmcp gets an empty result, and `outbox` puts the reply into it. So a large body is escaped
+            // by the shim, not on the thread that all agents share.
             Some(open) => {
                 open.set_reply(reply);
                 Vec::new()
@@ -90,16 +78,16 @@ impl Handler {
         Ok(if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
     }
 
-    fn origin(&self, context: &RequestContext<RoleServer>) -> Option<Origin> {
+    fn source(&self, context: &RequestContext<RoleServer>) -> Option<CallSource> {
         let Some(caller) = &self.shim else {
             let request = context.extensions.get::<http::request::Parts>()?;
-            return request.extensions.get::<WebCaller>().map(WebCaller::origin);
+            return request.extensions.get::<NamedCaller>().map(CallSource::from);
         };
-        let host: String = match context.client_info() {
+        let host_name: String = match context.client_info() {
             Some(host) => host.name.chars().take(LONGEST_HOST_NAME).collect(),
             None => "agent".into(),
         };
-        Some(Origin::new(Arc::clone(caller), host.into()))
+        Some(CallSource::new(Arc::clone(caller), host_name.into()))
     }
 }
 

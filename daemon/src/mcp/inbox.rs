@@ -19,10 +19,10 @@ use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 use crate::reply::Reply;
 use crate::{json, offload};
 
-/// A request holds its places until its reply is written, so a host that stops reading holds
+/// A request holds its permits until its reply is written, so a host that stops reading holds
 /// bounded memory. Past this many, its lines are no longer read.
-pub const PLACES: u32 = 4096;
-const BYTES_PER_PLACE: usize = 64 << 10;
+pub const MEMORY_PERMITS: u32 = 4096;
+const BYTES_PER_PERMIT: usize = 64 << 10;
 /// The others wait, and can be cancelled while they do.
 const MOST_RUNNING: usize = 256;
 
@@ -34,15 +34,15 @@ pub struct OpenRequest {
     pub id: String,
     /// A tool's result, on its way from the handler to the outbox.
     reply: Mutex<Option<Reply>>,
-    turns: Arc<Semaphore>,
+    run_permits: Arc<Semaphore>,
     turn: OnceLock<OwnedSemaphorePermit>,
-    _places: OwnedSemaphorePermit,
+    _memory_permits: OwnedSemaphorePermit,
 }
 
 impl OpenRequest {
     /// Waits for the right to run, which lasts until the reply is written.
     pub async fn wait_for_turn(&self) {
-        if let Ok(turn) = Arc::clone(&self.turns).acquire_owned().await {
+        if let Ok(turn) = Arc::clone(&self.run_permits).acquire_owned().await {
             let _ = self.turn.set(turn);
         }
     }
@@ -65,16 +65,16 @@ pub struct Incoming {
 
 struct Inbox {
     frames: BoxStream<'static, std::io::Result<BytesMut>>,
-    places: Arc<Semaphore>,
-    turns: Arc<Semaphore>,
+    memory_permits: Arc<Semaphore>,
+    run_permits: Arc<Semaphore>,
 }
 
 /// The shim's lines. They end when it leaves or, once it has said goodbye, when all are answered.
 pub fn read(first: BytesMut, frames: Frames) -> BoxStream<'static, Incoming> {
     let inbox = Inbox {
         frames: stream::iter([Ok(first)]).chain(frames).boxed(),
-        places: Arc::new(Semaphore::new(PLACES as usize)),
-        turns: Arc::new(Semaphore::new(MOST_RUNNING)),
+        memory_permits: Arc::new(Semaphore::new(MEMORY_PERMITS as usize)),
+        run_permits: Arc::new(Semaphore::new(MOST_RUNNING)),
     };
     // As a stream, a line that is half read is not lost when rmcp turns to something else.
     stream::unfold(inbox, async |mut inbox| Some((inbox.next().await?, inbox))).fuse().boxed()
@@ -88,23 +88,23 @@ impl Inbox {
             ToDaemon::Hello(_) | ToDaemon::Command(_) => return None,
             ToDaemon::Goodbye => {
                 tokio::select! {
-                    _all_answered = self.places.acquire_many(PLACES) => return None,
+                    _all_answered = self.memory_permits.acquire_many(MEMORY_PERMITS) => return None,
                     _hung_up = self.frames.next() => return None,
                 }
             }
         };
         let mut request = None;
         if let Some(id) = id {
-            let places = 1 + (line.len() / BYTES_PER_PLACE) as u32;
+            let memory_permits = 1 + (line.len() / BYTES_PER_PERMIT) as u32;
             request = Some(Arc::new(OpenRequest {
                 id: id.to_owned(),
                 reply: Mutex::default(),
-                turns: Arc::clone(&self.turns),
+                run_permits: Arc::clone(&self.run_permits),
                 turn: OnceLock::new(),
-                _places: Arc::clone(&self.places).acquire_many_owned(places).await.ok()?,
+                _memory_permits: Arc::clone(&self.memory_permits).acquire_many_owned(memory_permits).await.ok()?,
             }));
         }
-        let message = offload::sized(line.len(), move || parse(&line)).await;
+        let message = offload::blocking_if_large(line.len(), move || parse(&line)).await;
         Some(Incoming { request, message })
     }
 }

@@ -6,7 +6,7 @@ mod outbox;
 mod progress;
 mod socket;
 
-pub use handler::{Handler, WebCaller};
+pub use handler::Handler;
 pub use inbox::Frames;
 pub use outbox::SendHalf;
 pub use socket::serve_shim;

@@ -20,7 +20,7 @@ const BATCH_BYTES: usize = 64 << 10;
 
 pub type SendHalf = WriteHalf<Stream>;
 
-pub enum Outgoing {
+pub enum ToShim {
     Response(Arc<OpenRequest>, Box<ServerJsonRpcMessage>),
     /// For a line that rmcp cannot read, whose id it may not be able to write either.
     Refusal(Arc<OpenRequest>, ErrorData),
@@ -41,11 +41,11 @@ pub fn line_of(message: &impl Serialize) -> String {
 }
 
 /// Writes whatever is waiting in one go.
-pub async fn write(mut queue: mpsc::Receiver<Outgoing>, socket: SendHalf) -> io::Result<()> {
+pub async fn write(mut queue: mpsc::Receiver<ToShim>, socket: SendHalf) -> io::Result<()> {
     let mut batch = Batch { socket, frames: Vec::new(), answered: Vec::new() };
     while let Some(outgoing) = queue.recv().await {
         match outgoing {
-            Outgoing::Response(request, message) => {
+            ToShim::Response(request, message) => {
                 match (request.take_reply(), *message) {
                     (Some(reply), JsonRpcMessage::Response(response)) => {
                         batch.add_tool_result(&request.id, &response.result, reply).await?;
@@ -54,14 +54,14 @@ pub async fn write(mut queue: mpsc::Receiver<Outgoing>, socket: SendHalf) -> io:
                 }
                 batch.answered.push(request);
             }
-            Outgoing::Refusal(request, error) => {
+            ToShim::Refusal(request, error) => {
                 let id: Value = serde_json::from_str(&request.id).unwrap_or_default();
                 batch.add_reply(&request.id, &json!({ "jsonrpc": "2.0", "id": id, "error": error })).await?;
                 batch.answered.push(request);
             }
-            Outgoing::Notice { id, line } => batch.add(FromDaemon::Notice { id: &id, line: line.as_bytes() }).await?,
-            Outgoing::Unprompted { line } => batch.add(FromDaemon::Unprompted { line: line.as_bytes() }).await?,
-            Outgoing::Retiring => batch.add(FromDaemon::Retiring).await?,
+            ToShim::Notice { id, line } => batch.add(FromDaemon::Notice { id: &id, line: line.as_bytes() }).await?,
+            ToShim::Unprompted { line } => batch.add(FromDaemon::Unprompted { line: line.as_bytes() }).await?,
+            ToShim::Retiring => batch.add(FromDaemon::Retiring).await?,
         }
         if queue.is_empty() {
             batch.flush().await?;
@@ -73,7 +73,7 @@ pub async fn write(mut queue: mpsc::Receiver<Outgoing>, socket: SendHalf) -> io:
 struct Batch {
     socket: SendHalf,
     frames: Vec<u8>,
-    /// They hold their places until they are written.
+    /// They hold their permits until they are written.
     answered: Vec<Arc<OpenRequest>>,
 }
 
@@ -88,7 +88,7 @@ impl Batch {
         if let Some(fields) = others.as_object_mut() {
             fields.shift_remove("content");
         }
-        let open_result = json::reopened(json::text(&others));
+        let open_result = json::without_closing_brace(json::text(&others));
         let before_text =
             format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{open_result}"content":[{{"type":"text","text":""#);
         let after_text = match reply.take_image() {
@@ -96,7 +96,7 @@ impl Batch {
             Some(image) => {
                 let size = image.base64.len();
                 let block = ContentBlock::image(image.base64, image.media_type);
-                offload::sized(size, move || format!("\"}},{}]}}}}\n", json::text(&block))).await
+                offload::blocking_if_large(size, move || format!("\"}},{}]}}}}\n", json::text(&block))).await
             }
         };
         for chunk in reply.body().chunks(BATCH_BYTES) {

@@ -17,12 +17,12 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::Handler;
-use super::inbox::{self, Frames, Incoming, OpenRequest, PLACES};
-use super::outbox::{self, Outgoing, SendHalf, line_of};
+use super::inbox::{self, Frames, Incoming, MEMORY_PERMITS, OpenRequest};
+use super::outbox::{self, SendHalf, ToShim, line_of};
 use crate::ids;
 
 /// There is always room for every reply and one notice of retirement.
-const RESERVED: usize = PLACES as usize + 1;
+const RESERVED: usize = MEMORY_PERMITS as usize + 1;
 /// Other lines that may wait. Past this many, they are not sent.
 const MOST_OTHERS: usize = 64;
 
@@ -49,7 +49,7 @@ pub async fn serve_shim(
     };
     let announce_retirement = async {
         retiring.cancelled().await;
-        let _ = outbox.send(Outgoing::Retiring).await;
+        let _ = outbox.send(ToShim::Retiring).await;
         std::future::pending().await
     };
     tokio::select! {
@@ -62,7 +62,7 @@ pub async fn serve_shim(
 struct ShimTransport {
     inbox: BoxStream<'static, Incoming>,
     open: HashMap<RequestId, (Arc<OpenRequest>, Option<ProgressToken>)>,
-    outbox: mpsc::Sender<Outgoing>,
+    outbox: mpsc::Sender<ToShim>,
     /// Starts the ids of our own requests. A host outlives daemons, and its late answer to one
     /// daemon's question must not pass for an answer to the next one's.
     id_prefix: String,
@@ -71,7 +71,7 @@ struct ShimTransport {
 }
 
 impl ShimTransport {
-    fn new(inbox: BoxStream<'static, Incoming>, outbox: mpsc::Sender<Outgoing>, gone: CancellationToken) -> Self {
+    fn new(inbox: BoxStream<'static, Incoming>, outbox: mpsc::Sender<ToShim>, gone: CancellationToken) -> Self {
         Self { inbox, open: HashMap::new(), outbox, id_prefix: ids::random::<8>("") + "-", gone }
     }
 
@@ -88,7 +88,7 @@ impl ShimTransport {
             Err(error) => error.to_string(),
         };
         let error = ErrorData::invalid_request(format!("this is no MCP request that we take: {problem}"), None);
-        let _ = self.outbox.try_send(Outgoing::Refusal(open, error));
+        let _ = self.outbox.try_send(ToShim::Refusal(open, error));
         None
     }
 
@@ -108,22 +108,22 @@ impl ShimTransport {
     }
 
     /// `None` for a message about a call that is no longer open.
-    fn address(&mut self, mut message: ServerJsonRpcMessage) -> Option<Outgoing> {
+    fn address(&mut self, mut message: ServerJsonRpcMessage) -> Option<ToShim> {
         match &mut message {
             JsonRpcMessage::Response(response) => {
                 let (request, _) = self.open.remove(&response.id)?;
-                return Some(Outgoing::Response(request, Box::new(message)));
+                return Some(ToShim::Response(request, Box::new(message)));
             }
             JsonRpcMessage::Error(error) => {
                 let (request, _) = self.open.remove(error.id.as_ref()?)?;
-                return Some(Outgoing::Response(request, Box::new(message)));
+                return Some(ToShim::Response(request, Box::new(message)));
             }
             JsonRpcMessage::Request(request) => request.id = self.id_for_host(&request.id),
             JsonRpcMessage::Notification(notice) => match &mut notice.notification {
                 ServerNotification::ProgressNotification(progress) => {
                     let wanted = Some(&progress.params.progress_token);
                     let (request, _) = self.open.values().find(|(_, token)| token.as_ref() == wanted)?;
-                    return Some(Outgoing::Notice { id: request.id.clone(), line: line_of(&message) });
+                    return Some(ToShim::Notice { id: request.id.clone(), line: line_of(&message) });
                 }
                 ServerNotification::CancelledNotification(cancelled) => {
                     cancelled.params.request_id = cancelled.params.request_id.as_ref().map(|id| self.id_for_host(id));
@@ -131,7 +131,7 @@ impl ShimTransport {
                 _ => {}
             },
         }
-        Some(Outgoing::Unprompted { line: line_of(&message) })
+        Some(ToShim::Unprompted { line: line_of(&message) })
     }
 
     fn id_for_host(&self, id: &RequestId) -> RequestId {
@@ -143,8 +143,8 @@ impl ShimTransport {
         text.strip_prefix(&self.id_prefix)?.parse().ok().map(RequestId::Number)
     }
 
-    fn post(&self, outgoing: Outgoing) -> io::Result<()> {
-        let is_reply = matches!(outgoing, Outgoing::Response(..));
+    fn post(&self, outgoing: ToShim) -> io::Result<()> {
+        let is_reply = matches!(outgoing, ToShim::Response(..));
         if !is_reply && self.outbox.capacity() <= RESERVED {
             return Err(io::Error::other("the host is not reading"));
         }
@@ -181,7 +181,7 @@ mod tests {
 
     use super::*;
 
-    fn connect() -> (ShimTransport, mpsc::Receiver<Outgoing>) {
+    fn connect() -> (ShimTransport, mpsc::Receiver<ToShim>) {
         let (outbox, queue) = mpsc::channel(RESERVED + MOST_OTHERS);
         (ShimTransport::new(futures_util::stream::empty().boxed(), outbox, CancellationToken::new()), queue)
     }
@@ -191,7 +191,7 @@ mod tests {
         let (mut asker, mut sent) = connect();
         let ping = serde_json::from_value(json!({ "jsonrpc": "2.0", "id": 7, "method": "ping" })).unwrap();
         asker.send(ping).await.unwrap();
-        let Ok(Outgoing::Unprompted { line }) = sent.try_recv() else { panic!("the request was not sent") };
+        let Ok(ToShim::Unprompted { line }) = sent.try_recv() else { panic!("the request was not sent") };
         let id = serde_json::from_str::<Value>(&line).unwrap()["id"].take();
 
         let answer = || {

@@ -12,7 +12,7 @@ use tokio::sync::mpsc;
 use url::Url;
 
 use super::{Grant, OAuthClient};
-use crate::error::{Because, Kind, Result, excerpt};
+use crate::error::{Because, Kind, Result, quote_start};
 use crate::guard;
 
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -49,7 +49,7 @@ pub async fn log_in_by_browser(
         query.ok_or_else(|| Kind::Timeout.because("nobody logged in within 10 minutes; run the command again"))?;
     let Some(code) = query.remove("code") else {
         let said = ["error", "error_description"].map(|name| query.get(name).map_or("", String::as_str)).join(" ");
-        return Err(Kind::Oauth.because(format!("the provider refused the login: {}", excerpt(&said))));
+        return Err(Kind::Oauth.because(format!("the provider refused the login: {}", quote_start(&said))));
     };
     Ok(Grant::Code { code: code.into(), verifier, redirect })
 }

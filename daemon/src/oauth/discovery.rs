@@ -4,7 +4,7 @@ use http::{HeaderMap, Method};
 
 use super::Endpoint;
 use super::provider_reply::ProviderReply;
-use crate::error::{Because, Kind, Result, excerpt};
+use crate::error::{Because, Kind, Result, quote_start};
 use crate::fetch::Sender;
 use crate::redact::Redactor;
 
@@ -22,7 +22,7 @@ pub async fn discover(sender: &Sender, issuer: &Endpoint, name: &str) -> Result<
         Err(error) if error.kind == Kind::Oauth => read(format!("/.well-known/oauth-authorization-server{path}")).await,
         found => found,
     }
-    .map_err(|error| error.and("This was while reading the metadata of the profile's `issuer`"))?;
+    .map_err(|error| error.add_sentence("This was while reading the metadata of the profile's `issuer`"))?;
 
     // RFC 8414 §3.3: one provider must not pose as another.
     if stated
@@ -32,7 +32,7 @@ pub async fn discover(sender: &Sender, issuer: &Endpoint, name: &str) -> Result<
     {
         return Err(Kind::Oauth.because(format!(
             "the provider calls itself `{}`; write that as `issuer`, or list its endpoints in the profile",
-            excerpt(&stated)
+            quote_start(&stated)
         )));
     }
     let url = metadata.text(name).and_then(|url| url.parse().ok());

@@ -9,7 +9,7 @@ use url::Url;
 use super::provider_reply::ProviderReply;
 use crate::config::Settings;
 use crate::error::{Because, Kind, Result};
-use crate::fetch::{Fetch, Payload, Reach, Request, Segment, Sender, Timeout, TlsFiles, check_url};
+use crate::fetch::{Fetch, Payload, ProfileRules, Request, Segment, Sender, Timeout, TlsFiles, check_url};
 use crate::redact::Redactor;
 
 const LARGEST_REPLY: usize = 1 << 20;
@@ -18,27 +18,30 @@ const LARGEST_REPLY: usize = 1 << 20;
 pub struct Endpoint {
     pub url: Url,
     /// Set where the user wrote the endpoint in a profile: the guard then trusts it.
-    reach: Option<Arc<Reach>>,
+    rules: Option<Arc<ProfileRules>>,
 }
 
 impl Endpoint {
     pub fn new(url: Url) -> Self {
-        Self { url, reach: None }
+        Self { url, rules: None }
     }
 
     pub fn trusted(url: Url, tls: TlsFiles) -> Self {
         let base_url = url.join("/").unwrap_or_else(|_| url.clone());
-        Self { url, reach: Some(Arc::new(Reach { profile: String::new(), base_url, methods: None, rate: None, tls })) }
+        Self {
+            url,
+            rules: Some(Arc::new(ProfileRules { profile: String::new(), base_url, methods: None, rate: None, tls })),
+        }
     }
 
     /// Another endpoint of the same provider, trusted only if it is on the same origin.
     pub fn beside(&self, url: Url) -> Self {
-        Self { reach: self.reach.clone().filter(|reach| reach.covers(&url)), url }
+        Self { rules: self.rules.clone().filter(|rules| rules.covers(&url)), url }
     }
 
     /// Whether this caller may use the endpoint, which once answered from `address`.
     pub fn admit(&self, settings: &Settings, address: Option<IpAddr>) -> Result<()> {
-        let rule = settings.guard.admit(&self.url, self.reach.is_some())?;
+        let rule = settings.guard.admit(&self.url, self.rules.is_some())?;
         address.map_or(Ok(()), |address| rule.check(address)).map_err(|refusal| refusal.explain(&self.url))?;
         self.check_scheme(settings)
     }
@@ -67,7 +70,7 @@ impl Endpoint {
         let mut request = Request::new(method, self.url.clone(), timeout);
         request.headers = headers;
         request.payload = Payload::new(vec![Segment::Bytes(body.into())]);
-        request.reach = self.reach.clone();
+        request.rules = self.rules.clone();
         let mut response = Fetch::new(sender.clone(), request).send().await?;
         let mut body = Vec::new();
         while body.len() < LARGEST_REPLY

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use url::form_urlencoded;
 
-use crate::error::{Because, Error, Kind, OAuthRefusal, Result, excerpt};
+use crate::error::{Because, Error, Kind, OAuthRefusal, Result, quote_start};
 use crate::redact::Redactor;
 
 const LONGEST_FIELD: usize = 64 << 10;
@@ -118,7 +118,7 @@ impl ProviderReply {
     fn refusal(&self, missing: &str) -> Error {
         let quote = |mut text: String| {
             self.secrets.redact_text(&mut text);
-            excerpt(&text)
+            quote_start(&text)
         };
         let status = self.status.as_u16();
         let code = self.text("error").map(quote);

@@ -50,7 +50,7 @@ impl ProfileAuthorizer {
     fn check_rules(&self, request: &Request) -> Result<()> {
         self.sender.settings().guard.admit(&request.url, true)?;
         self.profile.check_reaches(&request.url)?;
-        self.profile.reach.check_methods(request)?;
+        self.profile.rules.check_methods(request)?;
         match &self.profile.config.tools {
             Some(allowed) => tools::check(request, allowed, self.profile.name()),
             None => Ok(()),

@@ -227,7 +227,7 @@ impl Profile {
 
     /// The endpoint that the user wrote, or else the one that the issuer lists as `name`.
     async fn endpoint(&self, sender: &Sender, written: &Option<Url>, name: &str) -> Result<Endpoint> {
-        let trusted = |url: &Url| Endpoint::trusted(url.clone(), self.reach.tls.clone());
+        let trusted = |url: &Url| Endpoint::trusted(url.clone(), self.rules.tls.clone());
         match (written, &self.oauth()?.0.issuer) {
             (Some(url), _) => Ok(trusted(url)),
             (None, Some(issuer)) => oauth::discover(sender, &trusted(issuer), name).await,

@@ -18,11 +18,11 @@ use url::Url;
 
 use crate::config::{Config, ProfileConfig, resolve_path};
 use crate::error::{Because, Kind, Result, invalid};
-use crate::fetch::{RateLimiter, Reach, TlsFiles};
+use crate::fetch::{ProfileRules, RateLimiter, TlsFiles};
 
 pub struct Profile {
     config: Arc<ProfileConfig>,
-    reach: Arc<Reach>,
+    rules: Arc<ProfileRules>,
     /// Where its relative paths start.
     folder: PathBuf,
     fixed: tokio::sync::Mutex<secrets::Cache>,
@@ -40,9 +40,9 @@ impl Profile {
             ca: config.ca_file.as_ref().map(path),
             identity: config.client_cert.as_ref().map(|cert| cert.files().map(path)),
         };
-        let earlier_limiter = earlier.and_then(|earlier| earlier.reach.rate.clone());
+        let earlier_limiter = earlier.and_then(|earlier| earlier.rules.rate.clone());
         let earlier_login = earlier.and_then(|earlier| earlier.login.as_ref());
-        let reach = Reach {
+        let rules = ProfileRules {
             profile: name.to_owned(),
             base_url: config.base_url.clone(),
             methods: config.methods.clone(),
@@ -52,7 +52,7 @@ impl Profile {
         Ok(Self {
             login: config.oauth2.as_ref().map(|oauth| Login::new(name, oauth, earlier_login)),
             config,
-            reach: Arc::new(reach),
+            rules: Arc::new(rules),
             folder: file.folder.clone(),
             fixed: tokio::sync::Mutex::default(),
             known_secrets,
@@ -60,11 +60,11 @@ impl Profile {
     }
 
     pub fn name(&self) -> &str {
-        &self.reach.profile
+        &self.rules.profile
     }
 
-    pub fn reach(&self) -> &Arc<Reach> {
-        &self.reach
+    pub fn rules(&self) -> &Arc<ProfileRules> {
+        &self.rules
     }
 
     pub fn is_mcp_server(&self) -> bool {
@@ -88,7 +88,7 @@ impl Profile {
     }
 
     fn check_reaches(&self, url: &Url) -> Result<()> {
-        if self.reach.covers(url) {
+        if self.rules.covers(url) {
             return Ok(());
         }
         Err(Kind::Blocked.because(format!(

@@ -21,12 +21,12 @@ pub struct Profiles {
     /// Those that have been used, as config.toml last described them.
     used: Mutex<HashMap<String, Arc<Profile>>>,
     known_secrets: Arc<KnownSecrets>,
-    studied: tokio::sync::Mutex<Studied>,
+    sources: tokio::sync::Mutex<SecretSources>,
 }
 
 /// What the known secrets were last read from.
 #[derive(Default)]
-struct Studied {
+struct SecretSources {
     config: Arc<Config>,
     files: Vec<(PathBuf, Stamp)>,
 }
@@ -41,7 +41,7 @@ pub struct ListedProfile {
 
 impl Profiles {
     pub fn new(file: Arc<ConfigFile>, tokens: Tokens) -> Self {
-        Self { file, tokens, used: Mutex::default(), known_secrets: Arc::default(), studied: Default::default() }
+        Self { file, tokens, used: Mutex::default(), known_secrets: Arc::default(), sources: Default::default() }
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Profile>> {
@@ -94,18 +94,18 @@ impl Profiles {
     pub async fn redactor(&self) -> Redactor {
         let config = self.file.last_good().unwrap_or_default();
         if !config.profiles.is_empty() {
-            let mut studied = self.studied.lock().await;
-            let is_current = Arc::ptr_eq(&studied.config, &config)
-                && studied.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
+            let mut sources = self.sources.lock().await;
+            let is_current = Arc::ptr_eq(&sources.config, &config)
+                && sources.files.iter().all(|(path, stamp)| Stamp::of(path) == *stamp);
             if !is_current {
-                *studied = Box::pin(self.study(config)).await;
+                *sources = Box::pin(self.read_secrets(config)).await;
             }
         }
         self.known_secrets.redactor()
     }
 
     /// Learns all that can be known without running a command or asking a provider.
-    async fn study(&self, config: Arc<Config>) -> Studied {
+    async fn read_secrets(&self, config: Arc<Config>) -> SecretSources {
         let mut files = Vec::new();
         for profile in config.profiles.keys().filter_map(|name| self.get_in(&config, name).ok()) {
             files.extend(profile.learn_secrets_at_hand().await);
@@ -114,6 +114,6 @@ impl Profiles {
             }
         }
         self.known_secrets.make_room(|name| config.profiles.contains_key(name));
-        Studied { config, files }
+        SecretSources { config, files }
     }
 }

@@ -8,7 +8,7 @@ use http::header;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
-use crate::error::{Because, Kind, Result, excerpt};
+use crate::error::{Because, Kind, Result, quote_start};
 use crate::fetch::{Request, Segment};
 use crate::json;
 
@@ -36,9 +36,10 @@ pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()>
     }
     match field(field(&message, "params")?, "name")?.as_str() {
         Some(name) if allowed.iter().any(|tool| tool == name) => Ok(()),
-        name => {
-            Err(refuse(&format!("the user can add `{}` to its `tools` in config.toml", excerpt(name.unwrap_or("?")))))
-        }
+        name => Err(refuse(&format!(
+            "the user can add `{}` to its `tools` in config.toml",
+            quote_start(name.unwrap_or("?"))
+        ))),
     }
 }
 

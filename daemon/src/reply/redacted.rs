@@ -25,8 +25,9 @@ pub struct Reply {
 impl Output {
     pub async fn redact(self, redactor: Redactor) -> Reply {
         let body_size = self.body.as_ref().map_or(0, String::len);
-        let work = if redactor.is_empty() && body_size < SURELY_FITS { 0 } else { body_size + self.fields.len() };
-        offload::sized(work, move || self.within_limit().into_reply(&redactor)).await
+        let has_nothing_to_scan_for = redactor.is_empty() && body_size < SURELY_FITS;
+        let bytes_to_scan = if has_nothing_to_scan_for { 0 } else { body_size + self.fields.len() };
+        offload::blocking_if_large(bytes_to_scan, move || self.within_limit().into_reply(&redactor)).await
     }
 
     fn within_limit(self) -> Self {
@@ -46,11 +47,11 @@ impl Output {
         was_redacted |= body.as_mut().is_some_and(|body| redactor.redact_text(body));
 
         if was_redacted {
-            fields = json::reopened(fields) + r#""redacted":true}"#;
+            fields = json::without_closing_brace(fields) + r#""redacted":true}"#;
         }
         // The body goes last, so that a host that cuts a result short loses no other field.
         let (before_body, after_body) = match body {
-            Some(_) => (json::reopened(fields) + r#""body":""#, r#""}"#),
+            Some(_) => (json::without_closing_brace(fields) + r#""body":""#, r#""}"#),
             None => (fields, ""),
         };
         Reply { before_body, body: body.unwrap_or_default(), after_body, image, verdict, response_id }
@@ -95,7 +96,7 @@ impl Reply {
     }
 
     pub async fn into_json(self) -> String {
-        offload::sized(self.body.len(), move || {
+        offload::blocking_if_large(self.body.len(), move || {
             let mut json = self.before_body.into_bytes();
             json.reserve(self.body.len() * 3 / 2 + self.after_body.len());
             escape::ONCE.write(self.body.as_bytes(), &mut json).expect("a vector takes any write");

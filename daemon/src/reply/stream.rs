@@ -65,7 +65,7 @@ impl StreamRedactor {
         if let Some(masked) = redactor.mask(&bytes) {
             if !self.may_mask {
                 return Err(Kind::Blocked.because(
-                    "the body holds a profile's secret, so it is not passed on as it is; read it with action `get`, which redacts it",
+                    "the body holds a profile's secret, so it is not passed on as it is; a plain `get` by an agent shows it redacted",
                 ));
             }
             self.has_masked = true;

@@ -8,8 +8,10 @@ use serde_with::skip_serializing_none;
 use super::View;
 use crate::document::{Data, Document};
 use crate::error::{Result, invalid};
+use crate::filter::Notes;
 use crate::offload;
 use crate::reply::Attachment;
+use crate::warnings::Warnings;
 
 #[skip_serializing_none]
 #[derive(Default, Serialize)]
@@ -23,6 +25,13 @@ pub struct Excerpt {
     pub(super) outline: Option<String>,
     pub(super) matches: Option<usize>,
     pub(super) searched_id: Option<String>,
+    pub(super) left_out_chars: Option<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub(super) errors: Vec<String>,
+    /// Only `http_read` gives it here, and only if it is 400 or more.
+    pub(super) status: Option<u16>,
+    #[serde(skip_serializing_if = "Warnings::is_empty", serialize_with = "Warnings::as_one_text")]
+    pub warning: Warnings,
     pub response_id: Option<String>,
 }
 
@@ -39,13 +48,20 @@ impl Excerpt {
         self.next_offset.flatten().is_some()
     }
 
+    pub(super) fn add_notes(&mut self, Notes { warnings, left_out_chars, errors, matches }: Notes) {
+        self.warning.add_all(warnings);
+        self.left_out_chars = (left_out_chars > 0).then_some(left_out_chars);
+        self.errors = errors;
+        self.matches = matches;
+    }
+
     pub(super) fn omit_length_if_whole(&mut self) {
         if !self.has_more() {
             self.total_chars = None;
         }
     }
 
-    pub(super) fn state_end(&mut self) {
+    pub(super) fn mark_last_page(&mut self) {
         self.next_offset.get_or_insert(None);
     }
 }
@@ -55,10 +71,13 @@ pub(super) async fn of_whole(document: Document) -> (Excerpt, Attachment) {
     let (body_encoding, body) = match document.data {
         Data::Text(text) => (BodyEncoding::Text, text),
         Data::Binary(bytes) => {
-            (BodyEncoding::Base64, offload::sized(bytes.len(), || BASE64_STANDARD.encode(bytes)).await)
+            (BodyEncoding::Base64, offload::blocking_if_large(bytes.len(), || BASE64_STANDARD.encode(bytes)).await)
         }
     };
-    (Excerpt { body_encoding, ..Excerpt::default() }, Attachment { body, image: None, was_redacted: document.redacted })
+    (
+        Excerpt { body_encoding, warning: document.warnings, ..Excerpt::default() },
+        Attachment { body, image: None, was_redacted: document.redacted },
+    )
 }
 
 pub(super) fn of_view(view: &View, offset: usize, max_chars: Option<usize>) -> Result<(Excerpt, Attachment)> {
@@ -79,6 +98,7 @@ pub(super) fn of_view(view: &View, offset: usize, max_chars: Option<usize>) -> R
         aborted_reason: view.document.aborted,
         next_offset: has_more.then_some(Some(end)),
         total_chars: Some(total),
+        warning: view.document.warnings.clone(),
         ..Excerpt::default()
     };
     let body = view.slice(offset..end).to_owned();

@@ -1,6 +1,7 @@
 //! Showing a response: through its filters, a page at a time, and kept for `http_read` if there is more.
 
 mod excerpt;
+mod filtering;
 mod image;
 mod response_store;
 mod saved;
@@ -9,17 +10,16 @@ mod view;
 use std::sync::Arc;
 
 pub use excerpt::Excerpt;
-use http_mcp_proto::results::AbortReason;
+use filtering::Filtered;
 use response_store::ResponseStore;
 pub use saved::SavedView;
 use view::View;
 
-use crate::document::Document;
-use crate::error::{Because, Kind, Result};
-use crate::filter::{Filters, Format, WorkerPool, find};
-use crate::offload;
+use crate::document::{Document, Syntax};
+use crate::error::Result;
+use crate::filter::{Filters, Format, Notes, WorkerPool};
 use crate::redact::Redactor;
-use crate::reply::{Attachment, Image};
+use crate::reply::Attachment;
 
 pub struct Responses {
     store: Arc<ResponseStore>,
@@ -37,15 +37,6 @@ pub struct ViewRequest {
     pub keep: bool,
 }
 
-/// A document after its filters.
-struct Filtered {
-    view: Arc<View>,
-    image: Option<Image>,
-    /// With `find`: the number of matches, and the id of the view that was searched.
-    found: Option<(usize, String)>,
-    was_redacted: bool,
-}
-
 impl Responses {
     pub fn start() -> Self {
         Self { store: ResponseStore::start(), workers: WorkerPool::default() }
@@ -54,17 +45,38 @@ impl Responses {
     /// Shows a response that has just arrived.
     pub async fn show(
         &self,
-        document: Document,
-        request: &ViewRequest,
+        mut document: Document,
+        mut request: ViewRequest,
         redactor: &Redactor,
     ) -> Result<(Excerpt, Attachment)> {
+        if document.error_status.is_some() {
+            spare_error_page(&mut request.filters, &mut document);
+        }
         let fits = request.max_chars.is_none_or(|most| document.data.fits_in(most));
         if fits && !request.filters.any() && !request.keep && document.aborted.is_none() {
             return Ok(excerpt::of_whole(document).await);
         }
-        let (mut excerpt, attachment) = Box::pin(self.show_new_view(Arc::new(document), request, redactor)).await?;
+        let (mut excerpt, attachment) = Box::pin(self.show_first_view(Arc::new(document), request, redactor)).await?;
         excerpt.omit_length_if_whole();
         Ok((excerpt, attachment))
+    }
+
+    async fn show_first_view(
+        &self,
+        document: Arc<Document>,
+        request: ViewRequest,
+        redactor: &Redactor,
+    ) -> Result<(Excerpt, Attachment)> {
+        match self.show_new_view(Arc::clone(&document), &request, redactor).await {
+            // What the server said matters more than a filter that was written for another page.
+            Err(error) if document.error_status.is_some() => {
+                let unfiltered = ViewRequest { filters: Filters::default(), ..request };
+                let (mut excerpt, attachment) = self.show_new_view(document, &unfiltered, redactor).await?;
+                excerpt.warning.add(format!("The error page is shown unfiltered: {error}"));
+                Ok((excerpt, attachment))
+            }
+            shown => shown,
+        }
     }
 
     /// `http_read`. Filters apply to the original response; with none, the same view goes on.
@@ -84,7 +96,8 @@ impl Responses {
             let (excerpt, attachment) = excerpt::of_view(&view, request.offset, max_chars)?;
             (Excerpt { response_id: Some(id.to_owned()), ..excerpt }, attachment)
         };
-        excerpt.state_end();
+        excerpt.mark_last_page();
+        excerpt.status = view.document.error_status;
         Ok((excerpt, attachment))
     }
 
@@ -94,7 +107,8 @@ impl Responses {
 
     /// A program's outputs, one a line, for our own use.
     pub async fn run_jq(&self, document: &Document, program: &str) -> Result<String> {
-        self.workers.filter(document, &Filters { jq: Some(program.to_owned()), ..Filters::default() }).await
+        let filters = Filters { jq: Some(program.to_owned()), ..Filters::default() };
+        self.workers.filter(document, &filters, &mut Notes::default()).await
     }
 
     async fn show_new_view(
@@ -103,64 +117,35 @@ impl Responses {
         request: &ViewRequest,
         redactor: &Redactor,
     ) -> Result<(Excerpt, Attachment)> {
-        let filtered = match self.filter(&document, request, redactor).await {
-            Ok(filtered) => filtered,
-            Err(error) => {
-                let id = self.store.keep(View::build(document, None, request.max_chars).await);
-                let error = error.and("The response is kept: pass `response_id` to http_read");
-                return Err(error.with(|details| details.response_id = Some(id)));
-            }
-        };
-        let (mut excerpt, mut attachment) = excerpt::of_view(&filtered.view, request.offset, request.max_chars)?;
-        if excerpt.has_more() && request.offset == 0 && gives_json(&request.filters, &document) {
-            excerpt.outline = self.workers.outline(filtered.view.text()).await.ok();
+        let Filtered { view, image, notes, searched_id, was_redacted } =
+            match self.filter(&document, request, redactor).await {
+                Ok(filtered) => filtered,
+                Err(error) => {
+                    let id = self.store.keep(View::build(document, None, request.max_chars).await);
+                    let error = error.add_sentence("The response is kept: pass `response_id` to http_read");
+                    return Err(error.with(|details| details.response_id = Some(id)));
+                }
+            };
+        let (mut excerpt, mut attachment) = excerpt::of_view(&view, request.offset, request.max_chars)?;
+        if excerpt.has_more() && request.offset == 0 {
+            excerpt.outline = self.outline(&view, &request.filters).await;
         }
-        (excerpt.matches, excerpt.searched_id) = filtered.found.unzip();
-        excerpt.response_id = Some(self.store.keep(filtered.view));
-        attachment.image = filtered.image;
-        attachment.was_redacted |= filtered.was_redacted;
+        excerpt.add_notes(notes);
+        excerpt.searched_id = searched_id;
+        excerpt.response_id = Some(self.store.keep(view));
+        attachment.image = image;
+        attachment.was_redacted |= was_redacted;
         Ok((excerpt, attachment))
-    }
-
-    async fn filter(&self, document: &Arc<Document>, request: &ViewRequest, redactor: &Redactor) -> Result<Filtered> {
-        let filters = &request.filters;
-        if filters.any() && document.aborted == Some(AbortReason::MaxBody) {
-            let problem = "the body was cut at its limit, and a filter over part of it could mislead; \
-                           raise `max_body_bytes` (64 MiB at most)";
-            return Err(Kind::TooLarge.because(problem).with(|details| details.aborted_reason = document.aborted));
-        }
-        let mut text = None;
-        let mut image = None;
-        let mut was_redacted = false;
-        if filters.format == Some(Format::Image) {
-            image = Some(image::of(document)?);
-            text = Some(String::new());
-        } else if filters.need_worker() {
-            let mut output = self.workers.filter(document, filters).await?;
-            // A filter may decode a spelling that was not recognised before, and a page of it could hold part of that.
-            let redactor = redactor.clone();
-            (was_redacted, text) =
-                offload::sized(output.len(), move || (redactor.redact_text(&mut output), Some(output))).await;
-        }
-        let view = View::build(Arc::clone(document), text, request.max_chars).await;
-        let Some(phrase) = filters.find.clone() else { return Ok(Filtered { view, image, found: None, was_redacted }) };
-
-        if view.is_base64() {
-            let problem = "`find` needs text, and this body is binary; for a PDF, add `format: \"markdown\"`";
-            return Err(Kind::Filter.because(problem));
-        }
-        let searched = Arc::clone(&view);
-        let (passages, matches) =
-            offload::sized(view.text().len(), move || find::passages(searched.text(), &phrase)).await?;
-        let found = Some((matches, self.store.keep(view)));
-        let view = View::build(Arc::clone(document), Some(passages), request.max_chars).await;
-        Ok(Filtered { view, image, found, was_redacted })
     }
 }
 
-fn gives_json(filters: &Filters, document: &Document) -> bool {
-    if filters.find.is_some() {
-        return false;
+/// Takes away the filters that would hide what the server said was wrong.
+fn spare_error_page(filters: &mut Filters, document: &mut Document) {
+    let reads_as_page = matches!(document.syntax(), Syntax::Html | Syntax::Markdown);
+    if filters.any() && (!reads_as_page || filters.format == Some(Format::Image)) {
+        *filters = Filters::default();
+        document.warnings.add("The status is an error, so the body is not filtered");
+    } else if filters.jq.take().is_some() {
+        document.warnings.add("The status is an error, so `jq` was skipped");
     }
-    if filters.need_worker() { filters.jq.is_some() } else { document.is_json() }
 }

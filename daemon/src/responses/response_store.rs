@@ -123,8 +123,13 @@ mod tests {
 
     #[tokio::test]
     async fn an_expired_response_is_freed_though_nobody_asks_for_it() {
-        let body =
-            RawBody { url: "http://a.example/".parse().unwrap(), content_type: None, bytes: "x".into(), aborted: None };
+        let body = RawBody {
+            url: "http://a.example/".parse().unwrap(),
+            error_status: None,
+            content_type: None,
+            bytes: "x".into(),
+            aborted: None,
+        };
         let view = View::build(Arc::new(Document::decode(body, &Redactor::default())), None, None).await;
         let store = ResponseStore::start();
         let lasting = store.keep(Arc::clone(&view));

@@ -11,6 +11,7 @@ use url::Url;
 use super::{Responses, View};
 use crate::document::{Data, Document};
 use crate::offload;
+use crate::warnings::Warnings;
 
 /// Part of the database's format.
 #[derive(Serialize, Deserialize)]
@@ -23,23 +24,40 @@ pub struct SavedView {
     redacted: bool,
     filtered: Option<String>,
     page_chars: Option<usize>,
+    #[serde(default)]
+    error_status: Option<u16>,
+    #[serde(default)]
+    warnings: Warnings,
 }
 
 impl Responses {
     /// A copy of the kept response, if it is still there.
     pub async fn save(&self, id: &str) -> Option<SavedView> {
         let view = self.store.get(id).ok()?;
-        Some(offload::sized(view.document.size(), move || SavedView::of(&view)).await)
+        Some(offload::blocking_if_large(view.document.size(), move || SavedView::of(&view)).await)
     }
 
     /// Keeps a saved response again, under the id that it had.
     pub async fn restore(&self, id: String, saved: SavedView) {
-        let SavedView { media_type, is_base64, data, pages, aborted, redacted, filtered, page_chars } = saved;
+        let SavedView {
+            media_type,
+            is_base64,
+            data,
+            pages,
+            aborted,
+            redacted,
+            filtered,
+            page_chars,
+            error_status,
+            warnings,
+        } = saved;
         let data = match is_base64 {
-            true => Data::Binary(offload::sized(data.len(), || BASE64_STANDARD.decode(data).unwrap_or_default()).await),
+            true => Data::Binary(
+                offload::blocking_if_large(data.len(), || BASE64_STANDARD.decode(data).unwrap_or_default()).await,
+            ),
             false => Data::Text(data),
         };
-        let document = Arc::new(Document { media_type, data, pages, aborted, redacted });
+        let document = Arc::new(Document { media_type, data, pages, aborted, redacted, error_status, warnings });
         self.store.keep_as(id, View::build(document, filtered, page_chars).await);
     }
 }
@@ -60,6 +78,8 @@ impl SavedView {
             redacted: document.redacted,
             filtered: view.filtered().map(str::to_owned),
             page_chars: view.page_chars,
+            error_status: document.error_status,
+            warnings: document.warnings.clone(),
         }
     }
 }

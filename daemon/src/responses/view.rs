@@ -31,7 +31,7 @@ enum Text {
 impl View {
     pub async fn build(document: Arc<Document>, filtered: Option<String>, page_chars: Option<usize>) -> Arc<Self> {
         let size = filtered.as_ref().map_or(document.data.as_bytes().len(), String::len);
-        offload::sized(size, move || {
+        offload::blocking_if_large(size, move || {
             let text = match (filtered, &document.data) {
                 (Some(text), _) => Text::Filtered(text),
                 (None, Data::Text(_)) => Text::Whole,

@@ -7,10 +7,10 @@ use tokio::sync::oneshot;
 use super::command_line::CommandLine;
 use super::daemon::Daemon;
 use super::transfer;
-use crate::call::{Access, Call, Caller, Origin};
+use crate::call::{Access, Call, CallSource, Caller};
 use crate::config::Environment;
 use crate::error::{Result, invalid};
-use crate::history::{Class, Label};
+use crate::history::{CallClass, Label};
 use crate::json;
 use crate::reply::{Output, Reply};
 use crate::tool::HTTP;
@@ -20,19 +20,19 @@ const AGENT: &str = "cli";
 
 pub async fn answer(daemon: &Daemon, command: Command, environment: Environment, client: &mut CommandLine) -> Reply {
     let Daemon { services, admin, web, .. } = daemon;
-    let origin = |access| Origin::new(Caller::new(environment, access), AGENT.into());
+    let source = |access| CallSource::new(Caller::new(environment, access), AGENT.into());
     let outcome = match command {
         Command::Call(arguments) => match json::parse(arguments.as_bytes()) {
-            Ok(arguments) => return daemon.toolbox.call(&HTTP, arguments, origin(Access::Agent)).await,
+            Ok(arguments) => return daemon.toolbox.call(&HTTP, arguments, source(Access::Agent)).await,
             Err(error) => Err(invalid(format!("the call is not a JSON object: {error}"))),
         },
         Command::Transfer(order) => {
-            return services.run(origin(Access::Person), |call| transfer::run(call, &order, client)).await;
+            return services.run(source(Access::Person), |call| transfer::run(call, &order, client)).await;
         }
         Command::Login(profile) => {
             // A person may take minutes, and nothing should wait for that.
-            let origin = Origin { class: Class::Listening, ..origin(Access::Person) };
-            return services.run(origin, |call| log_in(call, &profile, client)).await;
+            let source = CallSource { class: CallClass::Listening, ..source(Access::Person) };
+            return services.run(source, |call| log_in(call, &profile, client)).await;
         }
         Command::Logout(profile) => log_out(daemon, &profile).await,
         Command::Status => {
@@ -57,7 +57,7 @@ pub async fn answer(daemon: &Daemon, command: Command, environment: Environment,
 }
 
 async fn log_in(call: Call, name: &str, client: &mut CommandLine) -> Result<Output> {
-    call.ticket().show_as(Label::of_tool("login"));
+    call.ticket().set_label(Label::of_tool("login"));
     let profile = call.profile(name)?;
     let (show, prompt) = oneshot::channel();
     let login = profile.log_in(call.sender(), |prompt| drop(show.send(prompt)));

@@ -6,7 +6,7 @@ use std::time::Duration;
 use http_mcp_proto::results::{Done, TransferEvent};
 
 use super::command_line::CommandLine;
-use crate::call::{self, Call, RequestSpec, Stream};
+use crate::call::{self, AsStream, Call, RequestSpec};
 use crate::error::{Result, invalid};
 use crate::reply::Output;
 use crate::tool::Transfer;
@@ -22,7 +22,7 @@ pub async fn run(call: Call, order: &str, client: &mut CommandLine) -> Result<Ou
 }
 
 async fn stream(call: &Call, spec: RequestSpec, client: &mut CommandLine) -> Result<Output> {
-    let mut response = with_progress(call, client, call::execute(call, spec, Stream::default())).await?;
+    let mut response = with_progress(call, client, call::execute(call, spec, AsStream::default())).await?;
     send(call, client, TransferEvent { head: Some(response.head), progress: None }).await?;
     while let Some(chunk) = response.body.chunk().await? {
         client.send_chunk(chunk).await?;

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use futures_util::future::BoxFuture;
 use serde_json::{Map, Value};
 
-use super::arguments::{Given, Schema};
+use super::arguments::{RawArguments, Schema};
 use crate::call::Call;
 use crate::error::Result;
 use crate::jobs::Jobs;
@@ -18,7 +18,7 @@ pub struct Tool {
     /// Whether it sends nothing and changes nothing.
     pub is_read_only: bool,
     pub(super) describe_arguments: fn() -> Schema,
-    pub(super) run: fn(Given, Context) -> BoxFuture<'static, Result<Output>>,
+    pub(super) run: fn(RawArguments, Context) -> BoxFuture<'static, Result<Output>>,
     pub(super) schema: OnceLock<Schema>,
 }
 
@@ -34,8 +34,8 @@ impl Tool {
     }
 
     /// Fails if any of them is not an argument of this tool.
-    pub fn given(&self, arguments: Map<String, Value>) -> Result<Given> {
-        Given::new(arguments, "", self.schema())
+    pub fn given(&self, arguments: Map<String, Value>) -> Result<RawArguments> {
+        RawArguments::new(arguments, "", self.schema())
     }
 
     fn schema(&self) -> &Schema {

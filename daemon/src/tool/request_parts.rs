@@ -4,7 +4,7 @@ use base64::engine::{DecodePaddingMode, GeneralPurpose, GeneralPurposeConfig};
 use base64::prelude::*;
 use http::{HeaderMap, HeaderName, HeaderValue, header};
 
-use crate::error::{Result, excerpt, invalid};
+use crate::error::{Result, invalid, quote_start};
 
 pub const FORM: &str = "application/x-www-form-urlencoded";
 pub const MOST_REDIRECTS: u64 = 50;
@@ -13,7 +13,7 @@ const MOST_HEADERS: usize = 500;
 
 pub fn add_header(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()> {
     let Ok(name) = HeaderName::try_from(name.trim()) else {
-        return Err(invalid(format!("`{}` is not a header name: use letters, digits and hyphens", excerpt(name))));
+        return Err(invalid(format!("`{}` is not a header name: use letters, digits and hyphens", quote_start(name))));
     };
     let Ok(value) = HeaderValue::from_bytes(value.trim_matches([' ', '\t']).as_bytes()) else {
         return Err(invalid(format!(

@@ -7,9 +7,9 @@ use serde_json::{Map, Value};
 use super::Tool;
 use super::definition::Context;
 use super::tools::http::{self, StoredCall};
-use crate::call::{Call, Origin, Services};
+use crate::call::{Call, CallSource, Services};
 use crate::error::{Result, internal};
-use crate::history::{Class, Label};
+use crate::history::{CallClass, Label};
 use crate::jobs::{Job, Jobs};
 use crate::reply::{Output, Reply};
 
@@ -23,20 +23,20 @@ impl Toolbox {
         Self { services, jobs }
     }
 
-    pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>, origin: Origin) -> Reply {
+    pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>, source: CallSource) -> Reply {
         let work = |call: Call| async move {
-            call.ticket().show_as(Label::of_tool(tool.name));
+            call.ticket().set_label(Label::of_tool(tool.name));
             (tool.run)(tool.given(arguments)?, self.context(call)).await
         };
-        self.services.run(origin, work).await
+        self.services.run(source, work).await
     }
 
     /// Makes a job's stored call, and stores its result.
     pub async fn run_job(&self, job: Arc<Job>) {
         let reply = match job.unless_cancelled(load(&job)).await {
-            Ok((origin, arguments)) => {
-                let work = |call| job.unless_cancelled(http::run_stored(arguments, self.context(call)));
-                self.services.run(origin, work).await
+            Ok((source, arguments)) => {
+                let work = |call| job.unless_cancelled(http::run_stored_call(arguments, self.context(call)));
+                self.services.run(source, work).await
             }
             Err(error) => self.services.redact(Output::from(error)).await,
         };
@@ -48,14 +48,14 @@ impl Toolbox {
     }
 }
 
-async fn load(job: &Arc<Job>) -> Result<(Origin, Map<String, Value>)> {
+async fn load(job: &Arc<Job>) -> Result<(CallSource, Map<String, Value>)> {
     let StoredCall { caller, arguments } = serde_json::from_str(&job.begin().await?).map_err(internal)?;
-    let origin = Origin {
+    let source = CallSource {
         caller,
         agent: job.row().agent.into(),
-        class: Class::Background,
+        class: CallClass::Background,
         progress: Arc::clone(job.progress()),
         journal: Some(job.clone()),
     };
-    Ok((origin, arguments))
+    Ok((source, arguments))
 }

@@ -6,14 +6,14 @@ use super::actions::{Action, AnyAction, download, request};
 use super::arguments::Group;
 use super::curl;
 use super::tools::http;
-use crate::call::{Buffer, File, RequestSpec};
+use crate::call::{IntoFile, IntoMemory, RequestSpec};
 use crate::error::Result;
 
 pub enum Transfer {
     /// The body goes to the command line as it arrives.
     Stream(RequestSpec),
-    Filter(RequestSpec, Buffer),
-    Download(RequestSpec, File),
+    Filter(RequestSpec, IntoMemory),
+    Download(RequestSpec, IntoFile),
 }
 
 impl Transfer {
@@ -29,7 +29,7 @@ impl Transfer {
         }
         let mut arguments = request::Arguments::take(&mut given)?;
         arguments.request.curl = pasted;
-        let request::Request { spec, delivery } = Action::new(name, arguments)?;
+        let request::SendRequest { spec, delivery } = Action::new(name, arguments)?;
         Ok(if delivery.filters.any() { Self::Filter(spec, delivery) } else { Self::Stream(spec) })
     }
 }

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver};
 
 use serde_json::{Value, json};
 
-use super::PATIENCE;
+use super::{PATIENCE, Server, merged};
 
 pub struct Agent {
     pub process: Child,
@@ -133,6 +133,14 @@ impl Agent {
         Outcome::of(&self.request("tools/call", json!({ "name": "http_read", "arguments": arguments })))
     }
 
+    /// Has an echoing server send `body` back, and reads that with `filters`.
+    #[track_caller]
+    pub fn filter(&mut self, echo: &Server, content_type: &str, body: &str, filters: Value) -> Outcome {
+        let headers = json!({ "content-type": content_type });
+        let call = json!({ "action": "post", "url": echo.url("/dir/page"), "headers": headers, "body": body });
+        self.call(merged(&call, filters))
+    }
+
     /// Makes or joins a session, and returns its id.
     #[track_caller]
     pub fn session(&mut self, name: &str) -> Value {
@@ -157,6 +165,19 @@ impl Outcome {
     #[track_caller]
     pub fn ok(self) -> Value {
         assert!(!self.failed, "{}", self.text);
+        self.value
+    }
+
+    /// The body of a call that must have succeeded.
+    #[track_caller]
+    pub fn body(self) -> String {
+        self.ok()["body"].as_str().unwrap().to_owned()
+    }
+
+    /// Its warning must hold `words`.
+    #[track_caller]
+    pub fn warns(self, words: &str) -> Value {
+        assert!(self["warning"].as_str().is_some_and(|it| it.contains(words)), "no {words:?}: {}", self.text);
         self.value
     }
 

@@ -68,6 +68,17 @@ impl Server {
         Self::new(|_| Reply::text("ok"))
     }
 
+    /// Answers everything with this body.
+    pub fn serving(content_type: &'static str, body: impl Into<Vec<u8>>) -> Self {
+        let body = body.into();
+        Self::new(move |_| Reply::of(content_type, &*body))
+    }
+
+    /// Answers with the body and the content type that it is sent.
+    pub fn echo() -> Self {
+        Self::new(|request| Reply::of(request.header("content-type").unwrap_or("text/plain"), &*request.body))
+    }
+
     /// Never answers.
     pub fn silent() -> Self {
         Self::new(|_| Reply::nothing().then_hold())

@@ -1,22 +1,25 @@
 //! Reading a response into memory, and answering with a view of it.
 
+use http::{HeaderValue, header};
 use http_mcp_proto::results::Head;
 use serde::Serialize;
 use url::Url;
 
-use super::exchange::Effort;
-use super::gather::{self, Limits};
+use super::exchange::AttemptSummary;
 use super::pages::{self, PagesRead};
+use super::read_body::{self, Limits};
 use super::{Delivery, Exchange, Paging};
 use crate::config::MAX_BODY;
 use crate::error::{Error, Result};
 use crate::fetch::Request;
-use crate::filter::Filters;
+use crate::filter::{Filters, Format};
 use crate::reply::{Output, Verdict};
 use crate::responses::{Excerpt, ViewRequest};
 
+const MARKDOWN_FIRST: &str = "text/markdown, text/html;q=0.9, */*;q=0.8";
+
 #[derive(Default)]
-pub struct Buffer {
+pub struct IntoMemory {
     pub max_body: Option<u64>,
     pub max_events: Option<u64>,
     pub paging: Option<Paging>,
@@ -38,62 +41,70 @@ struct Report<'a> {
     excerpt: Option<&'a Excerpt>,
     redirects: &'a [Url],
     #[serde(flatten)]
-    pages: Option<PagesRead>,
+    pages: PagesRead,
     #[serde(flatten)]
-    effort: Effort,
+    summary: AttemptSummary,
 }
 
-impl Delivery for Buffer {
+impl Delivery for IntoMemory {
     type Delivered = Output;
 
-    /// Judged by the call itself: a generous setting says nothing about any one body.
+    /// HTTP_MAX_BODY is left out of this: a user who raises it still makes mostly small calls.
     fn may_be_large(&self) -> bool {
-        self.max_body.map_or(self.filters.any(), |limit| limit > gather::USUAL_LIMIT)
+        self.max_body.map_or(self.filters.any(), |limit| limit > read_body::USUAL_LIMIT)
     }
 
     fn adjust(&self, request: &mut Request) {
         request.decode = true;
+        // A site's own markdown is better than any conversion, but it has no selectors, anchors or rel=next.
+        let needs_html = self.filters.select.is_some() || self.paging.is_some() || request.url.fragment().is_some();
+        if self.filters.format == Some(Format::Markdown) && self.filters.jq.is_none() && !needs_html {
+            request.headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static(MARKDOWN_FIRST));
+        }
     }
 
     async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Output> {
         let call = exchange.call;
         let chosen_limit = self.max_body.or(call.policy().max_body);
         let limits = Limits {
-            bytes: chosen_limit.unwrap_or(if self.filters.any() { MAX_BODY } else { gather::USUAL_LIMIT }),
-            bytes_of_error: chosen_limit.unwrap_or(gather::USUAL_LIMIT),
+            bytes: chosen_limit.unwrap_or(if self.filters.any() { MAX_BODY } else { read_body::USUAL_LIMIT }),
+            bytes_of_error: chosen_limit.unwrap_or(read_body::USUAL_LIMIT),
             events: self.max_events,
         };
-        let mut page = gather::receive(exchange, limits).await?;
+        let mut page = read_body::receive(exchange, limits).await?;
         let mut head = exchange.head(&page.response, self.response_headers.as_deref());
-        let redirects = exchange.fetch.trail().redirects.clone();
+        let redirects = exchange.fetch.history().redirects.clone();
         let is_error_status = page.response.is_error();
 
-        let mut pages = None;
-        let mut page_error = None;
-        if let Some(paging) = self.paging.as_ref().filter(|_| !is_error_status) {
-            let (read, error) = Box::pin(pages::read_on(exchange, &mut page, paging, limits)).await;
-            pages = Some(read);
-            page_error = error;
-            // These two describe the first page alone, and its link would invite a second fetch.
-            if self.response_headers.is_none() {
-                head.headers.retain(|name, _| name != "link" && name != "content-length");
+        let (pages, mut page_error) = match &self.paging {
+            _ if is_error_status => (PagesRead::default(), None),
+            None => (PagesRead::only(exchange, &page), None),
+            Some(paging) => {
+                // These two describe the first page alone, and its link would invite a second fetch.
+                if self.response_headers.is_none() {
+                    head.headers.retain(|name, _| name != "link" && name != "content-length");
+                }
+                Box::pin(pages::read_on(exchange, &mut page, paging, limits)).await
             }
-        }
+        };
         head.content_length = Some(page.length);
 
         let view = ViewRequest {
-            filters: if is_error_status { Filters::default() } else { self.filters },
+            filters: self.filters,
             offset: 0,
             max_chars: self.max_chars.or(call.policy().max_chars),
             keep: page_error.is_some() || call.journal().is_some(),
         };
-        let shown = call.responses().show(page.document, &view, &call.redactor().await).await;
-        let effort = exchange.effort(Vec::new());
-        let mut report = Report { error: None, head: None, excerpt: None, redirects: &redirects, pages, effort };
+        let mut shown = call.responses().show(page.document, view, &call.redactor().await).await;
+        if let Ok((excerpt, _)) = &mut shown {
+            exchange.warnings.add_all(std::mem::take(&mut excerpt.warning));
+        }
+        let summary = exchange.summary();
+        let mut report = Report { error: None, head: None, excerpt: None, redirects: &redirects, pages, summary };
         let (excerpt, attachment) = match shown {
             Ok(shown) => shown,
             Err(error) => {
-                let error = error.with_status(head.status);
+                let error = page_error.iter().fold(error.with_status(head.status), Error::add_sentence);
                 let output = Output::new(&Report { error: Some(&error), ..report });
                 return Ok(output.with_verdict(Verdict::Error(error.kind)).with_response_id(error.details.response_id));
             }
@@ -101,6 +112,8 @@ impl Delivery for Buffer {
         let mut verdict = if is_error_status { Verdict::ErrorStatus } else { Verdict::Success };
         if let Some(error) = &mut page_error {
             verdict = Verdict::Error(error.kind);
+            // The report has these two fields of its own.
+            error.details.attempts = None;
             head.status = error.details.status.take().unwrap_or(head.status);
         }
         report.error = page_error.as_ref();

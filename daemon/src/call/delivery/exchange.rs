@@ -12,10 +12,12 @@ use crate::call::Call;
 use crate::clock::{self, Millis};
 use crate::error::Error;
 use crate::fetch::{self, Fetch, Response};
+use crate::warnings::Warnings;
 
 pub struct Exchange<'a> {
     pub(super) call: &'a Call,
     pub(super) fetch: Fetch,
+    pub(super) warnings: Warnings,
     /// As it was before any redirect.
     first_method: Method,
     started: Instant,
@@ -24,17 +26,22 @@ pub struct Exchange<'a> {
 /// The fields that end every request's result.
 #[skip_serializing_none]
 #[derive(Serialize)]
-pub(super) struct Effort {
+pub(super) struct AttemptSummary {
     duration_ms: Millis,
     attempts: u32,
     retried_on: Option<Vec<u16>>,
     retry_after_ms: Option<Millis>,
-    warning: Option<String>,
+    #[serde(skip_serializing_if = "Warnings::is_empty", serialize_with = "Warnings::as_one_text")]
+    warning: Warnings,
 }
 
 impl<'a> Exchange<'a> {
     pub fn new(call: &'a Call, fetch: Fetch) -> Self {
-        Self { call, first_method: fetch.request().method.clone(), fetch, started: Instant::now() }
+        let mut warnings = Warnings::default();
+        if fetch.request().skip_verification && !call.sender().settings().allow_insecure_tls {
+            warnings.add(fetch::STILL_VERIFIED);
+        }
+        Self { call, warnings, first_method: fetch.request().method.clone(), fetch, started: Instant::now() }
     }
 
     /// `wanted` picks the headers; `None` takes them all.
@@ -63,36 +70,33 @@ impl<'a> Exchange<'a> {
         }
     }
 
-    /// `warnings` are the delivery's own.
-    pub(super) fn effort(&self, mut warnings: Vec<String>) -> Effort {
+    pub(super) fn summary(&self) -> AttemptSummary {
         let request = self.fetch.request();
-        let trail = self.fetch.trail();
-        if request.skip_verification && !self.call.sender().settings().allow_insecure_tls {
-            warnings.push(fetch::STILL_VERIFIED.into());
-        }
-        Effort {
+        let history = self.fetch.history();
+
+        AttemptSummary {
             duration_ms: clock::millis(self.started.elapsed()),
-            attempts: trail.retries + 1,
-            retried_on: request.retry.is_some().then(|| trail.retried_on.clone()),
+            attempts: history.retries + 1,
+            retried_on: request.retry.is_some().then(|| history.retried_on.clone()),
             retry_after_ms: self.retry_after_ms(),
-            warning: (!warnings.is_empty()).then(|| warnings.join(". ")),
+            warning: self.warnings.clone(),
         }
     }
 
     /// Adds to an error what its caller must know before trying again.
-    pub fn add_circumstances(&self, mut error: Error) -> Error {
+    pub fn add_retry_advice(&self, mut error: Error) -> Error {
         error.details.retry_after_ms = self.retry_after_ms();
         let first = &self.first_method;
         if first.is_idempotent() || *first == self.fetch.request().method {
             return error;
         }
         // An error on a later hop must not read as if the write had failed.
-        error.details.redirects = Some(self.fetch.trail().redirects.clone());
-        error.and(format!("The {first} itself was answered, with a redirect: do not repeat it"))
+        error.details.redirects = Some(self.fetch.history().redirects.clone());
+        error.add_sentence(format!("The {first} itself was answered, with a redirect: do not repeat it"))
     }
 
     fn retry_after_ms(&self) -> Option<Millis> {
         self.fetch.request().retry.as_ref()?;
-        self.fetch.trail().retry_after.map(clock::millis)
+        self.fetch.history().retry_after.map(clock::millis)
     }
 }

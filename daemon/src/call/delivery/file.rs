@@ -4,15 +4,15 @@ use http::{HeaderValue, StatusCode, header};
 use http_mcp_proto::results::SavedFile;
 use serde::Serialize;
 
-use super::exchange::Effort;
+use super::exchange::AttemptSummary;
 use super::{Delivery, Exchange};
 use crate::call::Call;
 use crate::error::{Because, Error, Kind, Result};
-use crate::fetch::{Body, Failure, Receiver, Request, Response, TimeoutKind};
+use crate::fetch::{Body, BodyReader, Failure, Request, Response, TimeoutKind};
 use crate::files::{Destination, DownloadWriter};
 use crate::reply::{Output, StreamRedactor};
 
-pub struct File {
+pub struct IntoFile {
     pub destination: Destination,
     pub max_bytes: Option<u64>,
 }
@@ -22,10 +22,10 @@ struct Report {
     #[serde(flatten)]
     file: SavedFile,
     #[serde(flatten)]
-    effort: Effort,
+    summary: AttemptSummary,
 }
 
-impl Delivery for File {
+impl Delivery for IntoFile {
     type Delivered = Output;
 
     fn may_be_large(&self) -> bool {
@@ -59,7 +59,7 @@ impl Delivery for File {
             url: exchange.fetch.request().url.to_string(),
             truncated: false,
         };
-        Ok(Output::new(&Report { file, effort: exchange.effort(Vec::new()) }))
+        Ok(Output::new(&Report { file, summary: exchange.summary() }))
     }
 }
 
@@ -75,7 +75,7 @@ struct Download<'a> {
     redactor: StreamRedactor,
 }
 
-impl Receiver for Download<'_> {
+impl BodyReader for Download<'_> {
     type Received = Response;
 
     async fn receive(&mut self, mut response: Response, request: &mut Request) -> Result<Response, Failure> {

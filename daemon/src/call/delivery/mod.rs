@@ -3,15 +3,15 @@
 mod buffer;
 mod exchange;
 mod file;
-mod gather;
 mod pages;
+mod read_body;
 mod stream;
 
-pub use buffer::Buffer;
+pub use buffer::IntoMemory;
 pub use exchange::Exchange;
-pub use file::File;
+pub use file::IntoFile;
 pub use pages::Paging;
-pub use stream::{Stream, StreamedBody};
+pub use stream::{AsStream, StreamedBody};
 
 use crate::error::Result;
 use crate::fetch::Request;

@@ -11,7 +11,7 @@ use crate::fetch::{Body, Request, TimeoutKind};
 use crate::reply::{RedactedChunk, RedactedHeaders, StreamRedactor};
 
 #[derive(Default)]
-pub struct Stream {
+pub struct AsStream {
     /// What the request's time limit is for, if not the usual.
     pub timeout_kind: Option<TimeoutKind>,
 }
@@ -34,7 +34,7 @@ pub struct StreamedBody {
     redactor: StreamRedactor,
 }
 
-impl Delivery for Stream {
+impl Delivery for AsStream {
     type Delivered = Streamed;
 
     fn may_be_large(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use super::Action;
 use super::request::ExtentArguments;
-use crate::call::{self, File, RequestSpec};
+use crate::call::{self, IntoFile, RequestSpec};
 use crate::error::{Result, invalid};
 use crate::files::Destination;
 use crate::reply::Output;
@@ -28,7 +28,7 @@ arguments! {
 
 pub struct Download {
     pub spec: RequestSpec,
-    pub delivery: File,
+    pub delivery: IntoFile,
 }
 
 impl Action for Download {
@@ -51,7 +51,7 @@ impl Action for Download {
             overwrite: arguments.overwrite.unwrap_or(false),
             sha256: arguments.sha256.as_deref().map(hash_in_hex).transpose()?,
         };
-        let delivery = File { destination, max_bytes: arguments.max_body_bytes.map(|Limit(bytes)| bytes) };
+        let delivery = IntoFile { destination, max_bytes: arguments.max_body_bytes.map(|Limit(bytes)| bytes) };
         Ok(Self { spec: arguments.request.into_spec(Some("get"))?, delivery })
     }
 

@@ -11,7 +11,7 @@ mod sessions;
 
 use serde_json::json;
 
-use super::arguments::{Given, Group, Schema, choose};
+use super::arguments::{Group, RawArguments, Schema, choose};
 use super::definition::Context;
 use crate::call::RequestSpec;
 use crate::error::{Result, invalid};
@@ -47,7 +47,7 @@ macro_rules! actions {
                 $(<$family::$action as Action>::Arguments::describe(schema);)*
             }
 
-            fn parse_named(name: &'static str, given: &mut Given) -> Result<Self> {
+            fn parse_named(name: &'static str, given: &mut RawArguments) -> Result<Self> {
                 $(if $family::$action::NAMES.contains(&name) {
                     return Ok(Self::$action(Box::new(Action::new(name, Group::take(given)?)?)));
                 })*
@@ -71,7 +71,7 @@ macro_rules! actions {
 }
 
 actions! {
-    request::Request,
+    request::SendRequest,
     download::Download,
     as_curl::AsCurl,
     sessions::CreateSession,
@@ -87,7 +87,7 @@ actions! {
 }
 
 impl AnyAction {
-    pub fn parse(mut given: Given) -> Result<Self> {
+    pub fn parse(mut given: RawArguments) -> Result<Self> {
         let name = match Self::take_name(&mut given)? {
             Some(name) => name,
             None if ["url", "profile", "curl"].iter().any(|name| given.has(name)) => "request",
@@ -96,7 +96,7 @@ impl AnyAction {
         Self::parse_named(name, &mut given)
     }
 
-    pub(super) fn take_name(given: &mut Given) -> Result<Option<&'static str>> {
+    pub(super) fn take_name(given: &mut RawArguments) -> Result<Option<&'static str>> {
         let choices = Self::names().map(|name| (name, name));
         given.remove("action").map(|value| choose(value, "action", choices)).transpose()
     }

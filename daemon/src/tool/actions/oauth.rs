@@ -64,7 +64,7 @@ impl ClientArguments {
 }
 
 fn show_in_history(context: &Context, action: &str, client: &OAuthClient) {
-    context.call.ticket().show_as(Label::of_request(action, &client.endpoint.url));
+    context.call.ticket().set_label(Label::of_request(action, &client.endpoint.url));
 }
 
 #[derive(Serialize)]

@@ -1,11 +1,11 @@
 //! `request`, `get`, `post` and the other verbs: a request whose response is read into memory.
 
 use super::Action;
-use crate::call::{self, Buffer, Paging, RequestSpec};
+use crate::call::{self, IntoMemory, Paging, RequestSpec};
 use crate::config::MAX_BODY;
 use crate::error::{Result, invalid};
 use crate::reply::Output;
-use crate::tool::arguments::{Limit, Offered, arguments};
+use crate::tool::arguments::{Limit, MaybeFiller, arguments};
 use crate::tool::definition::Context;
 use crate::tool::request_arguments::RequestArguments;
 use crate::tool::view_arguments::ViewArguments;
@@ -21,8 +21,8 @@ arguments! {
         /// Header names to return (default all)
         response_headers: Option<Vec<String>>,
         extent: ExtentArguments,
-        output_path: Option<Offered<String>>,
-        sha256: Option<Offered<String>>,
+        output_path: Option<MaybeFiller<String>>,
+        sha256: Option<MaybeFiller<String>>,
     }
 }
 
@@ -38,19 +38,19 @@ arguments! {
     }
 }
 
-pub struct Request {
+pub struct SendRequest {
     pub spec: RequestSpec,
-    pub delivery: Buffer,
+    pub delivery: IntoMemory,
 }
 
-impl Action for Request {
+impl Action for SendRequest {
     const NAMES: &[&str] = &["request", "get", "post", "put", "delete", "patch", "head"];
     type Arguments = Arguments;
 
     fn new(name: &'static str, arguments: Arguments) -> Result<Self> {
         // Ignoring these would look like a file that was saved.
         for (argument, value) in [("output_path", arguments.output_path), ("sha256", arguments.sha256)] {
-            if value.and_then(Offered::meant).is_some() {
+            if value.and_then(MaybeFiller::unless_filler).is_some() {
                 return Err(invalid(format!("`{argument}` does not go with action `{name}`; use action `download`")));
             }
         }
@@ -58,7 +58,7 @@ impl Action for Request {
         if next.is_some() && max_pages.is_none() {
             return Err(invalid("`next` needs `max_pages`, to say how far to go"));
         }
-        let delivery = Buffer {
+        let delivery = IntoMemory {
             max_body: arguments.max_body_bytes.map(|Limit(bytes)| bytes),
             max_events: max_events.map(|Limit(events)| events),
             paging: max_pages.map(|Limit(pages)| Paging { max_pages: pages as usize, next }),

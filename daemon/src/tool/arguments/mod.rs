@@ -10,20 +10,20 @@
 //! }
 //! ```
 //!
-//! A field is an `Option` of a [`Kind`], a required `String` or `Url`, or another such struct, whose
+//! A field is an `Option` of a [`ArgumentType`], a required `String` or `Url`, or another such struct, whose
 //! arguments then stand beside these. A field that nothing reads does not compile.
 //! Parsing touches no daemon, file or database, and no message quotes a value, since it may be a secret.
 
-mod given;
-mod kinds;
+mod raw;
 mod schema;
+mod types;
 
-pub use given::{Given, missing, wrong};
-pub use kinds::{
-    Choice, Kind, Limit, Milliseconds, Nested, Number, Offered, Pairs, Seconds, StatusCode, check_repeats, choose,
-    items, object, scalar,
-};
+pub use raw::{RawArguments, missing, wrong};
 pub use schema::Schema;
+pub use types::{
+    ArgumentType, Choice, Limit, MaybeFiller, Milliseconds, Nested, Number, Pairs, Seconds, StatusCode, check_repeats,
+    choose, items, object, scalar,
+};
 use url::Url;
 
 use crate::error::Result;
@@ -31,7 +31,7 @@ use crate::error::Result;
 /// A struct that `arguments!` declared.
 pub trait Group: Sized {
     fn describe(schema: &mut Schema);
-    fn take(given: &mut Given) -> Result<Self>;
+    fn take(given: &mut RawArguments) -> Result<Self>;
 
     fn schema() -> Schema {
         let mut schema = Schema::default();
@@ -43,15 +43,15 @@ pub trait Group: Sized {
 /// What can be a field of such a struct.
 pub trait Field: Sized {
     fn describe_as(name: &'static str, description: &'static str, schema: &mut Schema);
-    fn take_as(name: &'static str, given: &mut Given) -> Result<Self>;
+    fn take_as(name: &'static str, given: &mut RawArguments) -> Result<Self>;
 }
 
-impl<K: Kind> Field for Option<K> {
+impl<K: ArgumentType> Field for Option<K> {
     fn describe_as(name: &'static str, description: &'static str, schema: &mut Schema) {
         schema.add(name, K::schema(), description);
     }
 
-    fn take_as(name: &'static str, given: &mut Given) -> Result<Self> {
+    fn take_as(name: &'static str, given: &mut RawArguments) -> Result<Self> {
         match given.remove(name) {
             Some(value) => K::parse(value, &given.full_name(name)),
             None => Ok(None),
@@ -67,7 +67,7 @@ macro_rules! may_be_required {
                 schema.require(name);
             }
 
-            fn take_as(name: &'static str, given: &mut Given) -> Result<Self> {
+            fn take_as(name: &'static str, given: &mut RawArguments) -> Result<Self> {
                 Option::take_as(name, given)?.ok_or_else(|| missing(&given.full_name(name)))
             }
         }
@@ -91,14 +91,14 @@ macro_rules! arguments {
         #[allow(unused_variables, reason = "there may be no fields")]
         const _: () = {
             use $crate::error::Result;
-            use $crate::tool::arguments::{Field, Given, Group, Schema};
+            use $crate::tool::arguments::{Field, RawArguments, Group, Schema};
 
             impl Group for $group {
                 fn describe(schema: &mut Schema) {
                     $(<$type>::describe_as(stringify!($field), concat!($($description)?).trim(), schema);)*
                 }
 
-                fn take(given: &mut Given) -> Result<Self> {
+                fn take(given: &mut RawArguments) -> Result<Self> {
                     Ok(Self { $($field: Field::take_as(stringify!($field), given)?,)* })
                 }
             }
@@ -108,7 +108,7 @@ macro_rules! arguments {
                     Self::describe(schema);
                 }
 
-                fn take_as(_: &'static str, given: &mut Given) -> Result<Self> {
+                fn take_as(_: &'static str, given: &mut RawArguments) -> Result<Self> {
                     Self::take(given)
                 }
             }

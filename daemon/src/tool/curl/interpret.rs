@@ -6,7 +6,7 @@ use http::{HeaderMap, HeaderValue, Method, header};
 
 use super::form_field::FormField;
 use crate::call::{Content, Data, Part, Piece, Reading};
-use crate::error::{Result, excerpt, invalid};
+use crate::error::{Result, invalid, quote_start};
 use crate::fetch::Retry;
 use crate::tool::request_parts::{FORM, MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
 
@@ -231,5 +231,5 @@ fn count(option: &str, value: &str, most: u64) -> Result<u64> {
 }
 
 fn not_a_number(option: &str, value: &str) -> crate::error::Error {
-    invalid(format!("`--{option}` takes a number, not `{}`", excerpt(value)))
+    invalid(format!("`--{option}` takes a number, not `{}`", quote_start(value)))
 }

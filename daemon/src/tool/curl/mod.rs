@@ -12,17 +12,17 @@ pub use options::{options, options_given};
 use serde_json::Value;
 use words::Word;
 
-use super::arguments::Kind;
+use super::arguments::ArgumentType;
 use super::request_parts::decode_base64;
-use crate::error::{Result, excerpt, invalid};
+use crate::error::{Result, invalid, quote_start};
 
-impl Kind for Pasted {
+impl ArgumentType for Pasted {
     fn schema() -> Value {
         String::schema()
     }
 
     fn parse(value: Value, name: &str) -> Result<Option<Self>> {
-        <String as Kind>::parse(value, name)?.map(|command| parse(&command)).transpose()
+        <String as ArgumentType>::parse(value, name)?.map(|command| parse(&command)).transpose()
     }
 }
 
@@ -57,7 +57,7 @@ fn parse(command: &str) -> Result<Pasted> {
         } else {
             "lacks its value, or takes none"
         };
-        invalid(format!("in `curl`, the option `{}` {problem}", excerpt(&option)))
+        invalid(format!("in `curl`, the option `{}` {problem}", quote_start(&option)))
     })?;
     let mut given = options_given(&matches);
     if given.iter().any(|(name, value)| name == "output" && value != "-") {

@@ -6,9 +6,11 @@ use serde_json::Value;
 use url::form_urlencoded;
 
 use crate::call::{Content, Data, Part};
-use crate::error::{Result, excerpt, invalid};
+use crate::error::{Result, invalid, quote_start};
 use crate::json;
-use crate::tool::arguments::{Kind, Nested, Offered, Pairs, arguments, check_repeats, items, object, scalar, wrong};
+use crate::tool::arguments::{
+    ArgumentType, MaybeFiller, Nested, Pairs, arguments, check_repeats, items, object, scalar, wrong,
+};
 use crate::tool::request_parts::{FORM, decode_base64};
 
 const MOST_PARTS: usize = 1000;
@@ -17,17 +19,17 @@ const BINARY: &str = "application/octet-stream";
 arguments! {
     pub struct BodyArguments {
         /// JSON body; pass an array as a JSON string
-        json: Option<Offered<JsonText>>,
+        json: Option<MaybeFiller<JsonText>>,
         /// URL-encoded body
-        form: Option<Offered<Pairs>>,
+        form: Option<MaybeFiller<Pairs>>,
         /// Text body
-        body: Option<Offered<AnyText>>,
+        body: Option<MaybeFiller<AnyText>>,
         /// Binary body
-        body_base64: Option<Offered<Base64>>,
+        body_base64: Option<MaybeFiller<Base64>>,
         /// Path of a file to send as the body
-        body_file: Option<Offered<String>>,
+        body_file: Option<MaybeFiller<String>>,
         /// {field: text or {path,filename,content_type}}
-        multipart: Option<Offered<Parts>>,
+        multipart: Option<MaybeFiller<Parts>>,
     }
 }
 
@@ -64,11 +66,11 @@ impl BodyArguments {
     fn all(self) -> [Option<Body>; 6] {
         fn body<K>(
             argument: &'static str,
-            offered: Option<Offered<K>>,
+            offered: Option<MaybeFiller<K>>,
             content_type: Option<&'static str>,
             content: fn(K) -> Content,
         ) -> Option<Body> {
-            offered.map(|Offered { value, is_filler }| Body {
+            offered.map(|MaybeFiller { value, is_filler }| Body {
                 argument,
                 is_filler,
                 content: content(value),
@@ -103,7 +105,7 @@ fn encode_form(Pairs(pairs): Pairs) -> Content {
 /// A string that holds JSON is sent as it stands, so that nothing inside it changes.
 struct JsonText(String);
 
-impl Kind for JsonText {
+impl ArgumentType for JsonText {
     fn schema() -> Value {
         Pairs::schema()
     }
@@ -123,7 +125,7 @@ impl Kind for JsonText {
 /// Some hosts parse a string that looks like JSON, so any value is written out again.
 struct AnyText(String);
 
-impl Kind for AnyText {
+impl ArgumentType for AnyText {
     fn schema() -> Value {
         String::schema()
     }
@@ -135,7 +137,7 @@ impl Kind for AnyText {
 
 struct Base64(Vec<u8>);
 
-impl Kind for Base64 {
+impl ArgumentType for Base64 {
     fn schema() -> Value {
         String::schema()
     }
@@ -148,7 +150,7 @@ impl Kind for Base64 {
 
 struct Parts(Vec<(String, Part)>);
 
-impl Kind for Parts {
+impl ArgumentType for Parts {
     fn schema() -> Value {
         Pairs::schema()
     }
@@ -172,7 +174,7 @@ impl Kind for Parts {
 
 fn part(item: Value, name: &str, field: &str) -> Result<Part> {
     let part = if item.is_object() {
-        let file = Nested::parse(item, &format!("{name}.{}", excerpt(field)))?;
+        let file = Nested::parse(item, &format!("{name}.{}", quote_start(field)))?;
         file.map(|Nested(FilePart { path, filename, content_type })| Part::File { path, filename, content_type })
     } else {
         scalar(item).map(Data::of).map(Part::Text)

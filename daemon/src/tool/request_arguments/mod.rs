@@ -8,17 +8,17 @@ use body::BodyArguments;
 use http::{HeaderMap, HeaderValue, Method, header};
 use url::{Url, form_urlencoded};
 
-use super::arguments::{Milliseconds, Nested, Number, Offered, Pairs, StatusCode, arguments, missing, wrong};
+use super::arguments::{MaybeFiller, Milliseconds, Nested, Number, Pairs, StatusCode, arguments, missing, wrong};
 use super::curl::Pasted;
 use super::request_parts::{MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
 use crate::call::{Content, Data, RequestSpec, Target};
-use crate::error::{Result, excerpt, invalid};
+use crate::error::{Result, invalid, quote_start};
 use crate::fetch::{Retry, check_url};
 
 arguments! {
     pub struct RequestArguments {
         /// http(s) URL; with profile, may be a path
-        url: Option<Offered<String>>,
+        url: Option<MaybeFiller<String>>,
         /// For request and as_curl (default GET)
         method: Option<String>,
         /// Header names to values
@@ -89,7 +89,7 @@ impl SessionArguments {
 impl RequestArguments {
     /// `verb` is the method that the action's own name gives. The arguments win over a pasted command's options.
     pub fn into_spec(self, verb: Option<&str>) -> Result<RequestSpec> {
-        let url = self.url.and_then(Offered::meant);
+        let url = self.url.and_then(MaybeFiller::unless_filler);
         let is_pasted = self.curl.is_some();
         let pasted = self.curl.unwrap_or_default();
         let named_method = agreed_method([verb, self.method.as_deref(), pasted.method.as_deref()])?;
@@ -182,12 +182,14 @@ fn agreed_method(named: [Option<&str>; 3]) -> Result<Option<Method>> {
     if let Some(other) = names.find(|name| *name != first) {
         return Err(invalid(format!(
             "the call names both {} and {}; give one method",
-            excerpt(&first),
-            excerpt(&other)
+            quote_start(&first),
+            quote_start(&other)
         )));
     }
     match first.parse() {
-        Ok(Method::CONNECT) | Err(_) => Err(invalid(format!("`{}` is not a method that can be sent", excerpt(&first)))),
+        Ok(Method::CONNECT) | Err(_) => {
+            Err(invalid(format!("`{}` is not a method that can be sent", quote_start(&first))))
+        }
         Ok(method) => Ok(Some(method)),
     }
 }

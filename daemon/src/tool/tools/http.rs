@@ -10,7 +10,7 @@ use crate::error::{Result, invalid};
 use crate::json;
 use crate::reply::Output;
 use crate::tool::actions::AnyAction;
-use crate::tool::arguments::{Given, Group, Schema, arguments};
+use crate::tool::arguments::{Group, RawArguments, Schema, arguments};
 use crate::tool::definition::{Context, Tool};
 
 pub static TOOL: Tool = Tool {
@@ -36,7 +36,7 @@ Sessions keep cookies and are shared with other agents.
 Private and local addresses are refused unless the user allows them. Errors are {error,message}; the message says what to change.";
 
 arguments! {
-    struct Timing {
+    struct BackgroundArguments {
         /// Return a job_id at once (default false)
         background: Option<bool>,
     }
@@ -53,19 +53,19 @@ pub struct StoredCall {
 fn describe_arguments() -> Schema {
     let mut schema = Schema::default();
     AnyAction::describe(&mut schema);
-    Timing::describe(&mut schema);
+    BackgroundArguments::describe(&mut schema);
     // What is required depends on the action.
     schema.with_none_required()
 }
 
-async fn run(mut given: Given, context: Context) -> Result<Output> {
-    if Timing::take(&mut given)?.background == Some(true) {
+async fn run(mut given: RawArguments, context: Context) -> Result<Output> {
+    if BackgroundArguments::take(&mut given)?.background == Some(true) {
         return Box::pin(start_job(given, context)).await;
     }
     AnyAction::parse(given)?.perform(&context).await
 }
 
-async fn start_job(given: Given, Context { call, jobs }: Context) -> Result<Output> {
+async fn start_job(given: RawArguments, Context { call, jobs }: Context) -> Result<Output> {
     let stored = json::text(&StoredCall { caller: Arc::clone(call.caller()), arguments: given.to_map() });
     let action = AnyAction::parse(given)?;
     let spec = action.request().ok_or_else(|| invalid("only a request or a download can run with `background`"))?;
@@ -73,6 +73,6 @@ async fn start_job(given: Given, Context { call, jobs }: Context) -> Result<Outp
 }
 
 /// Makes the call that a job stored.
-pub async fn run_stored(arguments: Map<String, Value>, context: Context) -> Result<Output> {
+pub async fn run_stored_call(arguments: Map<String, Value>, context: Context) -> Result<Output> {
     AnyAction::parse(TOOL.given(arguments)?)?.perform(&context).await
 }

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::jobs;
 use crate::reply::Output;
 use crate::responses::ViewRequest;
-use crate::tool::arguments::{Given, Group, Number, Seconds, arguments};
+use crate::tool::arguments::{Group, Number, RawArguments, Seconds, arguments};
 use crate::tool::definition::{Context, Tool};
 use crate::tool::view_arguments::{MOST_CHARS, ViewArguments};
 
@@ -36,7 +36,7 @@ arguments! {
     }
 }
 
-async fn run(mut given: Given, Context { call, jobs }: Context) -> Result<Output> {
+async fn run(mut given: RawArguments, Context { call, jobs }: Context) -> Result<Output> {
     let Arguments { id, offset, wait_seconds, view } = Arguments::take(&mut given)?;
     let request = ViewRequest {
         offset: offset.map_or(0, Number::count),

@@ -11,7 +11,6 @@ use super::CancelUpstream;
 use crate::call::{Call, StreamedBody};
 use crate::error::{Because, Error, Kind, Result};
 use crate::keys::Key;
-use crate::reply::Output;
 
 /// It is read only as fast as the browser reads, and dropped when the browser leaves, which closes
 /// the upstream request.
@@ -45,10 +44,12 @@ impl RelayedBody {
             }
             Err(error) => {
                 // An event cannot be added to a body whose length was stated.
-                let Some(id) = self.cancel_upstream.unanswered_id().filter(|_| self.source.left().is_none()) else {
-                    return Err(error);
-                };
-                Ok(Some((failing_event(&self.call, id, error).await, None)))
+                match self.cancel_upstream.unanswered_id() {
+                    Some(id) if self.source.left().is_none() => {
+                        Ok(Some((failing_event(&self.call, id, error).await, None)))
+                    }
+                    _ => Err(error),
+                }
             }
         }
     }
@@ -62,20 +63,21 @@ impl RelayedBody {
 
     fn settle(&mut self) {
         self.cancel_upstream.dismiss();
-        self.call.ticket().settle(None);
+        self.call.ticket().record_outcome(None);
     }
 }
 
 /// Runs part of a relayed call, and notes a failure for the history.
 pub async fn unless_interrupted<T>(call: &Call, key: &Key, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let outcome = key.revoked.run_until_cancelled(call.supervise(work)).await;
+    let outcome = key.revoked.run_until_cancelled(call.unless_cancelled_or_panicking(work)).await;
     let outcome = outcome.unwrap_or_else(|| Err(Kind::Cancelled.because("the user revoked the request's key")));
-    outcome.inspect_err(|error| call.ticket().settle(Some(error.kind)))
+    outcome.inspect_err(|error| call.ticket().record_outcome(Some(error.kind)))
 }
 
 /// A last event that fails an MCP call. Clients would otherwise wait on a broken stream until their own timeout.
 async fn failing_event(call: &Call, id: &Value, error: Error) -> Bytes {
-    let rpc_error = json!({ "code": -32603, "message": error.message, "data": { "error": error.kind } });
-    let reply = call.redact(Output::new(&json!({ "jsonrpc": "2.0", "id": id, "error": rpc_error }))).await;
-    format!("\n\nevent: message\ndata: {}\n\n", reply.into_json().await).into()
+    let redacted = call.redact(error.into()).await.into_json().await;
+    let error: Value = serde_json::from_str(&redacted).unwrap_or_default();
+    let rpc_error = json!({ "code": -32603, "message": error["message"], "data": { "error": error["error"] } });
+    format!("\n\nevent: message\ndata: {}\n\n", json!({ "jsonrpc": "2.0", "id": id, "error": rpc_error })).into()
 }

@@ -8,9 +8,9 @@ use http_mcp_proto::results::Done;
 use serde_json::{Value, json};
 
 use super::Envelope;
-use crate::call::{self, Call, Content, Origin, RequestSpec, Services, Stream};
+use crate::call::{self, AsStream, Call, CallSource, Content, RequestSpec, Services};
 use crate::document::{EventScanner, Framing};
-use crate::history::Class;
+use crate::history::CallClass;
 use crate::keys::Key;
 use crate::reply::Output;
 use crate::web::revision;
@@ -24,7 +24,7 @@ pub struct CancelUpstream(Option<Box<UnansweredCall>>);
 struct UnansweredCall {
     id: Value,
     services: Arc<Services>,
-    origin: Origin,
+    source: CallSource,
     /// The call's own request, without its body.
     spec: RequestSpec,
     /// The stream since its last whole event.
@@ -41,7 +41,7 @@ impl CancelUpstream {
         Self(Some(Box::new(UnansweredCall {
             id,
             services: Arc::clone(services),
-            origin: Origin { class: Class::Background, ..key.holder.origin() },
+            source: CallSource { class: CallClass::Background, ..CallSource::from(&key.holder) },
             spec: spec.clone(),
             unread: Vec::new(),
             scanner: EventScanner::new(Framing::Sse),
@@ -76,7 +76,7 @@ impl UnansweredCall {
     }
 
     async fn cancel(self) {
-        let Self { id, services, origin, mut spec, .. } = self;
+        let Self { id, services, source, mut spec, .. } = self;
         for about_the_call in ["mcp-method", "mcp-name"] {
             spec.headers.remove(about_the_call);
         }
@@ -84,10 +84,10 @@ impl UnansweredCall {
         let notice = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
         spec.content = Content::bytes(notice.to_string());
         let send = |call: Call| async move {
-            call::execute(&call, spec, Stream::default()).await?;
+            call::execute(&call, spec, AsStream::default()).await?;
             Ok(Output::new(&Done {}))
         };
-        if let Some(kind) = services.run(origin, send).await.error_kind() {
+        if let Some(kind) = services.run(source, send).await.error_kind() {
             tracing::warn!("could not cancel a relayed call upstream: {kind:?}");
         }
     }

@@ -3,7 +3,7 @@
 use http::{HeaderMap, HeaderValue, header};
 use url::{Position, Url};
 
-use crate::fetch::Reach;
+use crate::fetch::ProfileRules;
 use crate::reply::RedactedHeaders;
 
 /// A name that ends in a hyphen stands for all that start with it. No cookie or key is among them.
@@ -25,9 +25,9 @@ pub fn for_upstream(from_page: &HeaderMap) -> HeaderMap {
 }
 
 /// `url` is the one that answered.
-pub fn for_page(from_upstream: RedactedHeaders, url: &str, reach: &Reach) -> HeaderMap {
+pub fn for_page(from_upstream: RedactedHeaders, url: &str, rules: &ProfileRules) -> HeaderMap {
     let mut headers = pick(&from_upstream.into_map(), TO_PAGE);
-    if let Some(location) = headers.get(header::LOCATION).and_then(|location| relocate(location, url, reach)) {
+    if let Some(location) = headers.get(header::LOCATION).and_then(|location| relocate(location, url, rules)) {
         headers.insert(header::LOCATION, location);
     }
     headers.insert("x-accel-buffering", HeaderValue::from_static("no"));
@@ -50,10 +50,10 @@ fn pick(headers: &HeaderMap, listed: &[&str]) -> HeaderMap {
 
 /// A redirect within the profile leads back through the relay; any other is made absolute, so that
 /// the browser does not bring its key to some other path of ours.
-fn relocate(location: &HeaderValue, from: &str, reach: &Reach) -> Option<HeaderValue> {
+fn relocate(location: &HeaderValue, from: &str, rules: &ProfileRules) -> Option<HeaderValue> {
     let target = Url::parse(from).ok()?.join(str::from_utf8(location.as_bytes()).ok()?).ok()?;
-    let relocated = match target[Position::BeforePath..].strip_prefix(reach.base_url.path().trim_end_matches('/')) {
-        Some(rest) if reach.covers(&target) => format!("/relay/{}{rest}", reach.profile),
+    let relocated = match target[Position::BeforePath..].strip_prefix(rules.base_url.path().trim_end_matches('/')) {
+        Some(rest) if rules.covers(&target) => format!("/relay/{}{rest}", rules.profile),
         _ => target.to_string(),
     };
     relocated.try_into().ok()

@@ -15,10 +15,10 @@ use envelope::Envelope;
 use http::request::Parts;
 use http::{Method, Uri, header};
 
-use crate::call::{self, Content, Origin, RequestSpec, Services, Stream, Target};
+use crate::call::{self, AsStream, CallSource, Content, RequestSpec, Services, Target};
 use crate::error::{Kind, Result};
 use crate::fetch::TimeoutKind;
-use crate::history::Class;
+use crate::history::CallClass;
 use crate::json;
 use crate::keys::Key;
 
@@ -34,27 +34,30 @@ pub async fn forward(
         if profile.is_mcp_server() { json::parse(&body).unwrap_or_default() } else { Envelope::default() };
     let is_listening = (head.method == Method::GET && headers::is_event_stream(head.headers.get(header::ACCEPT)))
         || envelope.method.as_deref() == Some("subscriptions/listen");
-    let (class, timeout_kind) =
-        if is_listening { (Class::Listening, TimeoutKind::Head) } else { (Class::Ordinary, TimeoutKind::Stall) };
+    let (class, timeout_kind) = if is_listening {
+        (CallClass::Listening, TimeoutKind::Head)
+    } else {
+        (CallClass::Ordinary, TimeoutKind::Stall)
+    };
 
     let target = Target::InProfile { profile: name, path: upstream_path(&head.uri) };
     let mut spec = RequestSpec::new(head.method, target);
     spec.headers = headers::for_upstream(&head.headers);
     spec.follow_redirects = Some(false);
     spec.decode = Some(false);
-    let call = services.admit(Origin { class, ..key.holder.origin() })?;
+    let call = services.admit(CallSource { class, ..CallSource::from(&key.holder) })?;
     let mut cancel_upstream = CancelUpstream::prepare(services, &key, &spec, envelope);
     if !body.is_empty() {
         spec.content = Content::bytes(body);
     }
 
-    let sending = call::execute(&call, spec, Stream { timeout_kind: Some(timeout_kind) });
+    let sending = call::execute(&call, spec, AsStream { timeout_kind: Some(timeout_kind) });
     let upstream = body::unless_interrupted(&call, &key, sending).await.inspect_err(|error| {
         if !matches!(error.kind, Kind::Cancelled | Kind::OutcomeUnknown) {
             cancel_upstream.dismiss();
         }
     })?;
-    let headers = headers::for_page(upstream.headers, &upstream.head.url, profile.reach());
+    let headers = headers::for_page(upstream.headers, &upstream.head.url, profile.rules());
     if !headers::is_event_stream(headers.get(header::CONTENT_TYPE)) {
         cancel_upstream.dismiss();
     }

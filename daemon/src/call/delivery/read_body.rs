@@ -6,7 +6,7 @@ use http_mcp_proto::results::AbortReason;
 use super::Exchange;
 use crate::document::{Document, EventScanner, Framing, RawBody, media_type};
 use crate::error::{Kind, Result};
-use crate::fetch::{Body, Failure, Receiver, Request, Response};
+use crate::fetch::{Body, BodyReader, Failure, Request, Response};
 use crate::offload;
 
 /// The limit on a body that no filter will shrink.
@@ -21,7 +21,7 @@ pub struct Limits {
 }
 
 /// A response that has been read.
-pub struct Page {
+pub struct ReadResponse {
     pub response: Response,
     pub document: Document,
     /// The whole body's size where that is known, else the bytes read.
@@ -29,7 +29,7 @@ pub struct Page {
 }
 
 /// Sends the exchange's current request, and decodes and redacts the body.
-pub async fn receive(exchange: &mut Exchange<'_>, mut limits: Limits) -> Result<Page> {
+pub async fn receive(exchange: &mut Exchange<'_>, mut limits: Limits) -> Result<ReadResponse> {
     let (response, body) = exchange.fetch.send_to(&mut limits).await?;
     let is_partial = body.aborted.is_some() || exchange.fetch.request().method == http::Method::HEAD;
     let length = match response.body.length() {
@@ -37,11 +37,11 @@ pub async fn receive(exchange: &mut Exchange<'_>, mut limits: Limits) -> Result<
         _ => body.bytes.len() as u64,
     };
     let redactor = exchange.call.redactor().await;
-    let document = offload::sized(body.bytes.len(), move || Document::decode(body, &redactor)).await;
-    Ok(Page { response, document, length })
+    let document = offload::blocking_if_large(body.bytes.len(), move || Document::decode(body, &redactor)).await;
+    Ok(ReadResponse { response, document, length })
 }
 
-impl Receiver for Limits {
+impl BodyReader for Limits {
     type Received = (Response, RawBody);
 
     async fn receive(&mut self, mut response: Response, request: &mut Request) -> Result<Self::Received, Failure> {
@@ -55,7 +55,8 @@ impl Receiver for Limits {
         let (bytes, aborted) =
             read(&mut response.body, limit as usize, events).await.map_err(Failure::body_broke_off)?;
         response.body.close();
-        Ok((response, RawBody { url: request.url.clone(), content_type, bytes, aborted }))
+        let error_status = response.is_error().then_some(response.status.as_u16());
+        Ok((response, RawBody { url: request.url.clone(), error_status, content_type, bytes, aborted }))
     }
 }
 

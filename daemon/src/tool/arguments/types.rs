@@ -6,8 +6,8 @@ use std::time::Duration;
 use serde_json::{Map, Value, json};
 use url::Url;
 
-use super::{Given, Group, wrong};
-use crate::error::{Result, excerpt, invalid, suggest};
+use super::{Group, RawArguments, wrong};
+use crate::error::{Result, invalid, quote_start, suggest};
 use crate::json;
 
 /// Far beyond any real wait, and far short of overflowing a clock.
@@ -15,14 +15,14 @@ const LONGEST_MS: u64 = 30 * 24 * 3_600_000;
 const LONGEST_SECONDS: f64 = 86_400.0;
 const LONGEST_REPEATED_KEY: usize = 128;
 
-pub trait Kind: Sized {
+pub trait ArgumentType: Sized {
     fn schema() -> Value;
 
     /// `None` for a value that stands for no value. `name` is for the error.
     fn parse(value: Value, name: &str) -> Result<Option<Self>>;
 }
 
-impl Kind for String {
+impl ArgumentType for String {
     fn schema() -> Value {
         json!({ "type": "string" })
     }
@@ -32,7 +32,7 @@ impl Kind for String {
     }
 }
 
-impl Kind for Url {
+impl ArgumentType for Url {
     fn schema() -> Value {
         String::schema()
     }
@@ -43,7 +43,7 @@ impl Kind for Url {
     }
 }
 
-impl Kind for bool {
+impl ArgumentType for bool {
     fn schema() -> Value {
         json!({ "type": "boolean" })
     }
@@ -65,7 +65,7 @@ impl<const MOST: u64> Number<MOST> {
     }
 }
 
-impl<const MOST: u64> Kind for Number<MOST> {
+impl<const MOST: u64> ArgumentType for Number<MOST> {
     fn schema() -> Value {
         json!({ "type": "integer" })
     }
@@ -79,7 +79,7 @@ impl<const MOST: u64> Kind for Number<MOST> {
 #[derive(Clone, Copy)]
 pub struct Limit<const MOST: u64 = { u64::MAX }>(pub u64);
 
-impl<const MOST: u64> Kind for Limit<MOST> {
+impl<const MOST: u64> ArgumentType for Limit<MOST> {
     fn schema() -> Value {
         Number::<MOST>::schema()
     }
@@ -91,7 +91,7 @@ impl<const MOST: u64> Kind for Limit<MOST> {
 
 pub struct StatusCode(pub u16);
 
-impl Kind for StatusCode {
+impl ArgumentType for StatusCode {
     fn schema() -> Value {
         Number::<599>::schema()
     }
@@ -103,7 +103,7 @@ impl Kind for StatusCode {
 
 pub struct Milliseconds(Duration);
 
-impl Kind for Milliseconds {
+impl ArgumentType for Milliseconds {
     fn schema() -> Value {
         Number::<LONGEST_MS>::schema()
     }
@@ -122,7 +122,7 @@ impl From<Milliseconds> for Duration {
 /// It may have a fraction.
 pub struct Seconds(Duration);
 
-impl Kind for Seconds {
+impl ArgumentType for Seconds {
     fn schema() -> Value {
         Milliseconds::schema()
     }
@@ -143,7 +143,7 @@ impl From<Seconds> for Duration {
 }
 
 /// A lone item counts as a list of one.
-impl<K: Kind> Kind for Vec<K> {
+impl<K: ArgumentType> ArgumentType for Vec<K> {
     fn schema() -> Value {
         json!({ "type": "array", "items": K::schema() })
     }
@@ -159,7 +159,7 @@ impl<K: Kind> Kind for Vec<K> {
 #[derive(Default)]
 pub struct Pairs(pub Vec<(String, String)>);
 
-impl Kind for Pairs {
+impl ArgumentType for Pairs {
     fn schema() -> Value {
         json!({ "type": "object" })
     }
@@ -173,7 +173,7 @@ impl Kind for Pairs {
             for item in items.into_iter().filter(|item| !item.is_null()) {
                 let Some(text) = scalar(item) else {
                     let expected = "a string, number or boolean, or an array of those";
-                    return Err(wrong(&format!("{name}.{}", excerpt(&key)), expected));
+                    return Err(wrong(&format!("{name}.{}", quote_start(&key)), expected));
                 };
                 pairs.push((key.clone(), text));
             }
@@ -185,31 +185,31 @@ impl Kind for Pairs {
 /// An object whose fields are arguments in their turn.
 pub struct Nested<G>(pub G);
 
-impl<G: Group> Kind for Nested<G> {
+impl<G: Group> ArgumentType for Nested<G> {
     fn schema() -> Value {
         G::schema().to_json().into()
     }
 
     fn parse(value: Value, name: &str) -> Result<Option<Self>> {
         let Some(fields) = object(value, name)? else { return Ok(None) };
-        let mut given = Given::new(fields, &format!("{name}."), &G::schema())?;
+        let mut given = RawArguments::new(fields, &format!("{name}."), &G::schema())?;
         G::take(&mut given).map(Self).map(Some)
     }
 }
 
 /// A value that may be mere filler: models put 0, false, `{}` or `[]` in arguments that they do not use.
-pub struct Offered<K> {
+pub struct MaybeFiller<K> {
     pub value: K,
     pub is_filler: bool,
 }
 
-impl<K> Offered<K> {
-    pub fn meant(self) -> Option<K> {
+impl<K> MaybeFiller<K> {
+    pub fn unless_filler(self) -> Option<K> {
         (!self.is_filler).then_some(self.value)
     }
 }
 
-impl<K: Kind> Kind for Offered<K> {
+impl<K: ArgumentType> ArgumentType for MaybeFiller<K> {
     fn schema() -> Value {
         K::schema()
     }
@@ -233,7 +233,7 @@ pub trait Choice: Copy + 'static {
     const CHOICES: &[(&str, Self)];
 }
 
-impl<C: Choice> Kind for C {
+impl<C: Choice> ArgumentType for C {
     fn schema() -> Value {
         json!({ "type": "string", "enum": C::CHOICES.iter().map(|(word, _)| *word).collect::<Vec<_>>() })
     }
@@ -249,7 +249,7 @@ pub fn choose<T>(value: Value, name: &str, choices: impl Iterator<Item = (&'stat
         Some((_, chosen)) => Ok(chosen),
         None => {
             let hint = suggest(&given, choices.map(|(word, _)| word));
-            Err(invalid(format!("there is no {name} `{}`{hint}", excerpt(&given))))
+            Err(invalid(format!("there is no {name} `{}`{hint}", quote_start(&given))))
         }
     }
 }

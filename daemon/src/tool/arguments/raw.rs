@@ -5,23 +5,23 @@ use std::borrow::Cow;
 use serde_json::{Map, Value};
 
 use super::Schema;
-use crate::error::{Error, Result, excerpt, invalid, suggest};
+use crate::error::{Error, Result, invalid, quote_start, suggest};
 
-pub struct Given {
+pub struct RawArguments {
     /// Those that have not been taken yet. They are few, so a search beats a hash.
     values: Vec<(String, Value)>,
     /// Such as `retry.`, for an object inside the arguments.
     prefix: String,
 }
 
-impl Given {
+impl RawArguments {
     /// `null` and `""` count as absent. A misspelt `header` must not send a request without it, so
     /// any name outside the schema is an error.
     pub fn new(values: Map<String, Value>, prefix: &str, schema: &Schema) -> Result<Self> {
         let values: Vec<_> = values.into_iter().filter(|(_, value)| !value.is_null() && value != "").collect();
         if let Some((unknown, _)) = values.iter().find(|(name, _)| !schema.has(name)) {
             let hint = suggest(unknown, schema.names());
-            return Err(invalid(format!("there is no argument `{prefix}{}`{hint}", excerpt(unknown))));
+            return Err(invalid(format!("there is no argument `{prefix}{}`{hint}", quote_start(unknown))));
         }
         Ok(Self { values, prefix: prefix.to_owned() })
     }

@@ -1,0 +1,62 @@
+//! What the daemon and a worker say to each other: a line of JSON, then as many bytes as it announces.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::find::Markup;
+use crate::document::{Framing, Syntax};
+use crate::filter::Filters;
+use crate::warnings::Warnings;
+
+#[derive(Serialize, Deserialize)]
+pub struct Order {
+    pub task: Task,
+    pub input_bytes: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Task {
+    Filter(Filters, Source),
+    Find(String, Markup),
+    OutlineJson,
+    OutlineMarkdown,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Source {
+    pub framing: Option<Framing>,
+    pub is_cut: bool,
+    pub syntax: Syntax,
+    pub pages: Vec<(Url, Range<usize>)>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Answer {
+    /// The text is an error's message.
+    pub has_failed: bool,
+    /// The worker has grown too large to be worth keeping.
+    pub is_worn_out: bool,
+    pub notes: Notes,
+    pub text_bytes: usize,
+}
+
+/// What a reader must know beside a filter's text.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Notes {
+    pub warnings: Warnings,
+    pub left_out_chars: usize,
+    /// A GraphQL reply's.
+    pub errors: Vec<String>,
+    pub matches: Option<usize>,
+}
+
+impl Notes {
+    pub fn add(&mut self, later: Self) {
+        self.warnings.add_all(later.warnings);
+        self.left_out_chars += later.left_out_chars;
+        self.errors.extend(later.errors);
+        self.matches = later.matches;
+    }
+}

@@ -1,0 +1,128 @@
+//! A result says what happened: nothing is guessed, skipped or dropped in silence.
+
+use crate::support::*;
+
+#[test]
+fn text_is_text_whatever_its_type() {
+    let home = Home::new();
+    let mut agent = home.agent();
+    for content_type in ["binary/octet-stream", "application/x-sh"] {
+        let result = agent.get(Server::serving(content_type, "# Tides").url("/")).ok();
+        assert_eq!([&result["body"], &result["warning"]], [&json!("# Tides"), &Value::Null]);
+    }
+    assert_eq!(agent.get(Server::serving("application/octet-stream", "a\0b").url("/")).ok()["body_encoding"], "base64");
+}
+
+#[test]
+fn a_guessed_or_lossy_character_set_is_named() {
+    let home = Home::new();
+    let mut agent = home.agent();
+    let table = "город;население\nМосква;13000000\nНовосибирск;1600000\n";
+    let guessed = agent.get(Server::serving("text/csv", encoding_rs::WINDOWS_1251.encode(table).0).url("/"));
+    assert_eq!(guessed.warns("windows-1251 is a guess")["body"], table);
+    agent.get(Server::serving("text/plain; charset=utf-8", *b"caf\xe9").url("/")).warns("not valid UTF-8");
+    let declared = Server::serving("application/xml", *b"<?xml version='1.0' encoding='ISO-8859-1'?><a>\xe9</a>");
+    let result = agent.get(declared.url("/")).ok();
+    assert!(result["body"].as_str().unwrap().ends_with("<a>é</a>") && result["warning"].is_null());
+}
+
+#[test]
+fn xml_is_not_read_as_html() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let mut agent = home.agent();
+    let feed = "<rss><channel><item><title/><link>https://a.example/?a&amp;b</link><pubDate>May</pubDate></item></channel></rss>";
+    for content_type in ["application/rss+xml", "text/html"] {
+        let mut select = |more| agent.filter(&echo, content_type, feed, more).body();
+        assert_eq!(select(json!({ "select": "item > link" })), "<link>https://a.example/?a&amp;b</link>");
+        assert_eq!(select(json!({ "select": "link, pubDate", "format": "markdown" })), "https://a.example/?a&b\nMay");
+    }
+}
+
+#[test]
+fn a_form_has_the_fields_that_a_browser_gives_it() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let html = "<table><form id=f><input type=hidden name=csrf value=t><tr><td><input name=who></form></table>\
+        <input form=f name=outside value=1><form><fieldset disabled><input name=off></fieldset></form>";
+    let forms = home.agent().filter(&echo, "text/html", html, json!({ "format": "forms" })).body();
+    let forms: Value = serde_json::from_str(&forms).unwrap();
+    assert_eq!(
+        [&forms[0]["fields"], &forms[1]["fields"]],
+        [&json!({ "csrf": "t", "who": "", "outside": "1" }), &json!({})]
+    );
+}
+
+#[test]
+fn find_reads_across_markup_and_says_when_it_only_came_near() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let mut agent = home.agent();
+    let html = "<footer>Call <b>the</b> <a href=/desk>front</a><br>desk’s line</footer><main><p>Other things.</main>";
+    for format in ["markdown", "raw"] {
+        let found =
+            agent.filter(&echo, "text/html", html, json!({ "format": format, "find": "the front desk's" })).ok();
+        assert_eq!([&found["matches"], &found["warning"]], [&json!(1), &Value::Null], "{format}");
+    }
+    let near = agent.filter(&echo, "text/html", html, json!({ "format": "markdown", "find": "front line number" }));
+    let near = near.warns("most of its words");
+    assert!(near["matches"] == 0 && near["body"].as_str().unwrap().contains("front"));
+}
+
+#[test]
+fn an_error_page_is_filtered_as_html_but_never_by_jq() {
+    let page = "<title>Oops</title><h1 id=why>KeyError</h1>";
+    let server = Server::new(move |_| Reply::status(500).header("content-type", "text/html").body(page));
+    let home = Home::new();
+    let mut agent = home.agent();
+    let selected = agent.call(json!({ "url": server.url("/"), "select": "h1", "format": "markdown" }));
+    assert!(selected.failed && selected["body"] == "# KeyError");
+    assert_eq!(agent.call(json!({ "url": server.url("/"), "jq": ".a" })).warns("`jq` was skipped")["body"], page);
+    assert_eq!(
+        agent.call(json!({ "url": server.url("/#gone"), "format": "markdown" })).warns("unfiltered")["body"],
+        page
+    );
+}
+
+#[test]
+fn a_streams_last_event_and_each_json_value_are_kept() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let mut agent = home.agent();
+    for ending in ["", "\n", "\n\n"] {
+        let stream = format!("data: {{\"n\":1}}\n\ndata: {{\"n\":2}}{ending}");
+        assert_eq!(agent.filter(&echo, "text/event-stream", &stream, json!({ "jq": ".n" })).body(), "1\n2");
+    }
+    let values = agent.filter(&echo, "application/json", "1\n2\r\n[\n 3\n]\n", json!({ "max_pages": 2 }));
+    assert_eq!(values.body(), "1\n2\n[3]");
+}
+
+#[test]
+fn paging_says_where_it_went_and_why_it_stopped() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/old" => Reply::redirect(301, "/1"),
+        "/1" => Reply::of("text/html", "<p>one</p><a class=more rel='nofollow next' href='2?a&amp;b'>More</a>"),
+        "/2?a&b" => Reply::of("text/html", "<p>two</p>"),
+        _ => Reply::json(200, json!({ "next": "/loop" })),
+    });
+    let home = Home::new();
+    let mut agent = home.agent();
+    let both = agent.ok(json!({ "url": server.url("/old"), "max_pages": 5, "select": "p" }));
+    assert_eq!(
+        json!([both["body"], both["redirects"], both["complete"], both["warning"]]),
+        json!(["<p>one</p>\n<p>two</p>", [server.url("/1")], true, null])
+    );
+    assert_eq!(agent.get(server.url("/1")).ok()["next_url"], server.url("/2?a&b"));
+    agent.call(json!({ "url": server.url("/1"), "max_pages": 1 })).warns("`max_pages`");
+    agent.call(json!({ "url": server.url("/2?a&b"), "max_pages": 5 })).warns("no next link");
+    agent.call(json!({ "url": server.url("/loop"), "max_pages": 5, "next": ".next" })).warns("already read");
+}
+
+#[test]
+fn a_failed_job_gives_what_it_is_asked_for() {
+    let server = Server::new(|request| Reply::json(request.target[1..].parse().unwrap(), json!({ "why": "full" })));
+    let home = Home::new();
+    let mut agent = home.agent();
+    let refused = agent.ok(json!({ "url": server.url("/507"), "background": true }))["job_id"].take();
+    let rest = agent.read(json!({ "id": refused, "offset": 7 })).ok();
+    assert_eq!([&rest["body"], &rest["status"]], [&json!("\"full\"}"), &json!(507)]);
+    let misspelt = agent.ok(json!({ "url": server.url("/200"), "jq": "lenght", "background": true }))["job_id"].take();
+    agent.read(json!({ "id": misspelt })).fails("filter", "lenght");
+    assert_eq!(agent.read(json!({ "id": misspelt, "jq": "length" })).body(), "1");
+}
