@@ -5,19 +5,26 @@ use std::io::{self, Write};
 
 use super::Value;
 
+/// As in jq.
+const DEEPEST: usize = 10_000;
+
 impl Value {
     pub fn write_json(&self, out: &mut Vec<u8>) -> io::Result<()> {
+        self.write_at(0, out)
+    }
+
+    fn write_at(&self, depth: usize, out: &mut Vec<u8>) -> io::Result<()> {
         match self {
+            _ if depth > DEEPEST => out.write_all(b"<skipped: too deep>"),
             Self::Null => out.write_all(b"null"),
             Self::Bool(truth) => write!(out, "{truth}"),
             Self::Number(number) => write!(out, "{number}"),
             Self::Text(text) => Ok(serde_json::to_writer(out, text.as_str())?),
-            Self::Array(items) => write_list(out, *b"[]", items.iter(), Self::write_json),
+            Self::Array(items) => write_list(out, *b"[]", items.iter(), |item, out| item.write_at(depth + 1, out)),
             Self::Object(object) => write_list(out, *b"{}", object.iter(), |(key, value), out| {
                 serde_json::to_writer(&mut *out, key.as_str())?;
                 out.push(b':');
-                value.write_json(out)
-            }),
+                value.write_at(depth + 1, out) }),
         }
     }
 }
