@@ -18,16 +18,23 @@ class Certificates:
         system = next((Path(file).read_bytes() for file in candidates if Path(file).is_file()), b"")
         self.bundle.write_bytes(system + self.ca.read_bytes())
 
-    def issue(self, name: str) -> tuple[Path, Path]:
+    def issue(self, name: str, address: str = "127.0.0.1") -> tuple[Path, Path]:
         """A certificate and its key, good for a loopback server or for a client."""
         signed = ["-CA", str(self.ca), "-CAkey", str(self._ca_key)]
         for extension in (
-            "subjectAltName=IP:127.0.0.1,DNS:localhost",
+            f"subjectAltName=IP:{address},DNS:localhost",
             "basicConstraints=critical,CA:FALSE",
             "extendedKeyUsage=serverAuth,clientAuth",
         ):
             signed += ["-addext", extension]
         return self._make(name, signed)
+
+    def server_context(self, protocol: str) -> ssl.SSLContext:
+        """TLS for a Python server on 127.0.0.1 that offers this one ALPN protocol."""
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        context.load_cert_chain(*self.issue("python"))
+        context.set_alpn_protocols([protocol])
+        return context
 
     def _make(self, name: str, options: list[str]) -> tuple[Path, Path]:
         certificate, key = self._folder / f"{name}.pem", self._folder / f"{name}.key"

@@ -43,6 +43,17 @@ class Process:
         user, system = self._stat()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
+    def bytes_read(self) -> int:
+        """By `read` and its kin, whether from the disk or the page cache."""
+        return self._field("io", "rchar")
+
+    def confine(self, cores: int) -> None:
+        """Keeps every thread, and so each later child, on so many cores."""
+        allowed = sorted(os.sched_getaffinity(self.pid))[:cores]
+        for task in (self.folder / "task").iterdir():
+            with suppress(*GONE):
+                os.sched_setaffinity(int(task.name), allowed)
+
     def threads(self) -> int:
         return self._field("status", "Threads")
 

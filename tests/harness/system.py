@@ -36,14 +36,14 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-def wait_for_port(port: int, server: subprocess.Popen[Any]) -> None:
+def wait_for_port(port: int, server: subprocess.Popen[Any], address: str = "127.0.0.1") -> None:
     """Returns once `server` listens on this loopback port."""
 
     def listening() -> bool:
         if server.poll() is not None:
             raise RuntimeError(f"{server.args!r} exited with {server.returncode}")
         with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
+            return probe.connect_ex((address, port)) == 0
 
     wait_until(listening, f"{server.args!r} to listen")
 
