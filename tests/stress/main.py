@@ -12,6 +12,7 @@ from harness.system import raise_descriptor_limit
 
 from .context import Context
 from .suites import SUITES
+from .versions import HTTP1, HTTP2, versions_of
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -20,6 +21,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="few rounds, a fixed seed and no limits on speed")
     parser.add_argument("--seed", type=int, help="repeats a run's choices, though not its timing")
     parser.add_argument("--only", default="", metavar="TEXT", help="only the tests whose name holds this")
+    parser.add_argument("--http", choices=(HTTP1, HTTP2), help="only this version of HTTP (default: both)")
     args = parser.parse_args()
     if unknown := set(args.suites) - set(SUITES):
         parser.error(f"no suite {', '.join(unknown)}")
@@ -28,8 +30,8 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def run_test(name: str, test: Callable[[Context], None], args: argparse.Namespace) -> str:
-    context = Context(quick=args.quick, rng=random.Random(f"{args.seed} {name}"))
+def run_test(name: str, test: Callable[[Context], None], version: str, args: argparse.Namespace) -> str:
+    context = Context(quick=args.quick, rng=random.Random(f"{args.seed} {name}"), version=version)
     started, outcome = time.monotonic(), "passed"
     try:
         with context:
@@ -40,7 +42,7 @@ def run_test(name: str, test: Callable[[Context], None], args: argparse.Namespac
     except Exception:
         outcome = "FAILED"
         context.note(traceback.format_exc())
-    print(f"{outcome:8}{name} ({time.monotonic() - started:.1f} s)")
+    print(f"{outcome:8}{name}, HTTP/{version} ({time.monotonic() - started:.1f} s)")
     for line in "\n".join(context.notes).splitlines():
         print(f"{'':10}{line}")
     print(end="", flush=True)
@@ -53,11 +55,13 @@ def main() -> int:
     raise_descriptor_limit()
     print(f"seed {args.seed}")
     outcomes = Counter(
-        run_test(f"{suite}: {name.removeprefix('test_').replace('_', ' ')}", test, args)
+        run_test(f"{suite}: {name.removeprefix('test_').replace('_', ' ')}", test, version, args)
         for suite in args.suites or SUITES
         for module in SUITES[suite]
         for name, test in vars(module).items()
         if name.startswith("test_") and args.only.replace(" ", "_") in name
+        for version in versions_of(module, test)
+        if args.http in (None, version)
     )
     if outcomes["skipped"]:
         print(f"{outcomes['skipped']} skipped")

@@ -1,5 +1,6 @@
 """A loopback server whose handlers write raw bytes, so that they can break any rule of HTTP."""
 
+import io
 import socket
 import socketserver
 import threading
@@ -50,7 +51,7 @@ class Connection(socketserver.StreamRequestHandler):
         while len(words := self.rfile.readline().split()) == 3:
             url, headers = urlsplit(words[1].decode()), self.headers()
             length = int(headers.get("content-length", 0))
-            if len(body := self.rfile.read(length)) < length:
+            if (body := self.server.read_body(self.rfile, length)) is None:
                 return
             yield Request(url.path, dict(parse_qsl(url.query)), headers.get("cookie", ""), body)
 
@@ -75,6 +76,11 @@ class Server(socketserver.ThreadingTCPServer):
         self.closing = threading.Event()
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
+    def read_body(self, stream: io.BufferedIOBase, length: int) -> bytes | None:
+        """None if the client left before the end."""
+        body = stream.read(length)
+        return body if len(body) == length else None
+
     def server_close(self) -> None:
         self.closing.set()
         self.shutdown()
@@ -95,6 +101,23 @@ class Gate(Server):
     def server_close(self) -> None:
         self.opened.set()
         super().server_close()
+
+
+class Sink(Server):
+    """Answers with the number of bytes that it was sent, which it starts to read after `stall` seconds."""
+
+    def __init__(self, stall: float = 0) -> None:
+        super().__init__(lambda request: [response(request.body)], "127.0.0.1")
+        self.stall = stall
+
+    def read_body(self, stream: io.BufferedIOBase, length: int) -> bytes | None:
+        self.closing.wait(self.stall)
+        count = 0
+        while count < length:
+            if not (part := stream.read(min(length - count, 1 << 20))):
+                return None
+            count += len(part)
+        return b"%d" % count
 
 
 def endless(start: bytes, repeated: bytes, pause: float = 0) -> Handler:

@@ -11,7 +11,9 @@ from harness.system import DEADLINE
 from ..context import Context
 from ..outcomes import assert_refused
 from ..siege import siege
+from ..versions import HTTP1
 
+VERSIONS = (HTTP1,)  # these lines never become a request
 LINE_LIMIT = 96 << 20
 
 

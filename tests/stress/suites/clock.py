@@ -8,6 +8,7 @@ from harness.system import find_or_install
 from ..context import Context
 from ..outcomes import assert_refused
 from ..server import Gate
+from ..versions import HTTP1, only
 
 HOUR = 3600
 
@@ -65,6 +66,7 @@ def test_a_job_that_is_hours_late_sends_nothing(context: Context) -> None:
     assert provider.seen["/flaky"] == 1
 
 
+@only(HTTP1)  # a day ago, the certificate was not yet valid
 def test_a_jump_back_loses_nothing(context: Context) -> None:
     home, provider = context.home(), context.provider()
     clock = Clock(home)
@@ -86,8 +88,9 @@ def test_a_jump_back_loses_nothing(context: Context) -> None:
     provider.assert_logged_in(home.agent(), session)
 
 
+@only(HTTP1)  # a day ago, the certificate was not yet valid
 def test_a_jump_back_stretches_no_timeout_or_retry(context: Context) -> None:
-    home, provider, silent = context.home(), context.provider(), context.enter_context(Gate())
+    home, provider, silent = context.home(), context.provider(), context.publish(Gate())
     clock = Clock(home)
     agent = home.agent()
     waiting = agent.start({"url": silent.url, "timeout": 2000})

@@ -10,7 +10,9 @@ from ..context import Context
 from ..database import assert_intact
 from ..outcomes import assert_cannot_start, assert_refused
 from ..provider import Provider
+from ..versions import HTTP1
 
+VERSIONS = (HTTP1,)  # the damage is met before any request
 PAGE = 4096
 
 

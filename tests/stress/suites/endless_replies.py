@@ -1,9 +1,10 @@
-"""Servers that never finish."""
+"""Servers that never finish. What nginx would not pass on has its HTTP/2 form in `bad_frames`."""
 
 from ..context import Context
 from ..outcomes import assert_cut, assert_refused
 from ..server import Gate, Request, endless, head, response
 from ..siege import siege
+from ..versions import HTTP1, only
 
 STATUS_LINE = b"HTTP/1.1 200 OK\r\n"
 INTERIM = b"HTTP/1.1 102 Processing\r\n\r\n"
@@ -13,15 +14,17 @@ BLOCK = b"x" * (1 << 16)
 MAX_BODY = 2 << 20
 
 
+@only(HTTP1)
 def test_endless_headers(context: Context) -> None:
     with siege(context) as s:
         for handler in (endless(STATUS_LINE + b"X-Long: ", BLOCK), endless(STATUS_LINE, b"X-More: 1\r\n" * 1000)):
             assert_refused(s.agent.call(url=context.serve(handler).url), "protocol", "too_large")
 
 
+@only(HTTP1)
 def test_headers_that_drip_or_never_come(context: Context) -> None:
     servers = [
-        context.enter_context(Gate()),
+        context.publish(Gate()),
         context.serve(endless(STATUS_LINE + b"X-Slow: ", b"x", pause=0.05)),
         context.serve(endless(INTERIM, INTERIM, pause=0.05)),
     ]
@@ -30,6 +33,7 @@ def test_headers_that_drip_or_never_come(context: Context) -> None:
             assert_refused(s.agent.wait(call), "timeout")
 
 
+@only(HTTP1)
 def test_a_flood_of_interim_replies(context: Context) -> None:
     """Sent faster than they are parsed, so that a loop that skips them never runs dry and never yields."""
     server = context.serve(endless(INTERIM, INTERIM * (10 if context.quick else 50_000), pause=0.001))
@@ -53,6 +57,7 @@ def test_an_endless_body(context: Context) -> None:
             assert len(result["body"]) == MAX_BODY
 
 
+@only(HTTP1)
 def test_endless_chunk_extensions_and_trailers(context: Context) -> None:
     with siege(context) as s:
         for handler in (endless(CHUNKED + b"1;", BLOCK), endless(CHUNKED + b"0\r\n", b"X-More: 1\r\n" * 1000)):

@@ -1,10 +1,6 @@
 """Callers that send too much, or read nothing."""
 
-import os
-import select
 import socket
-import time
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -13,21 +9,12 @@ from harness.agent import encode
 
 from ..context import Context
 from ..outcomes import assert_refused
+from ..pressure import send_without_reading, settled
 from ..server import Gate, response
 from ..siege import siege
+from ..versions import HTTP1, only
 
 PER_CLIENT, IN_ALL, CLIENTS, JOBS = 256, 4096, 1024, 1000
-
-
-def settled(count: Callable[[], int], at_least: int) -> int:
-    """The count once it has stood still for half a second: a limit shows only as nothing more happening."""
-    wait_until(lambda: count() >= at_least, f"a count of {at_least}")
-    for _ in range(120):
-        before = count()
-        time.sleep(0.5)
-        if count() == before:
-            return before
-    raise TimeoutError("the count kept rising")
 
 
 def pipeline(agent: Agent, url: str, calls: int) -> list[Result]:
@@ -39,15 +26,8 @@ def assert_served_or_busy(results: list[Result]) -> None:
         assert result.kind == "busy" or result.ok()["body"] == "through", result
 
 
-def send_without_reading(agent: Agent, lines: list[bytes]) -> None:
-    """Stops early once the shim has taken nothing for a second."""
-    unsent = memoryview(b"\n".join([*lines, b""]))
-    while unsent and select.select([], [agent.stdin], [], 1)[1]:
-        unsent = unsent[os.write(agent.stdin.fileno(), unsent[:4096]) :]
-
-
 def test_one_client_floods_with_calls(context: Context) -> None:
-    gate = context.enter_context(Gate())
+    gate = context.publish(Gate())
     with siege(context) as s, ThreadPoolExecutor() as pool:
         flood = pool.submit(pipeline, s.agent, gate.url, 1000 if context.quick else 10_000)
         held = settled(lambda: len(gate.requests), PER_CLIENT)
@@ -58,7 +38,7 @@ def test_one_client_floods_with_calls(context: Context) -> None:
 
 def test_many_clients_flood_with_calls(context: Context) -> None:
     """No bystander: with every place taken it would rightly be turned away too."""
-    home, gate = context.home(), context.enter_context(Gate())
+    home, gate = context.home(), context.publish(Gate())
     agents = [home.agent() for _ in range(IN_ALL // PER_CLIENT + 2)]
     daemon = home.daemon()
     with ThreadPoolExecutor(len(agents)) as pool:
@@ -85,6 +65,7 @@ def test_a_client_that_never_reads_its_results(context: Context) -> None:
         wait_until(lambda: (status := s.home.status()) and status["calls"] <= 1, "its calls to be dropped")
 
 
+@only(HTTP1)
 def test_a_client_that_never_reads_its_tool_lists(context: Context) -> None:
     """These are not calls, so the limit on calls does not hold them back."""
     with siege(context) as s:
@@ -93,6 +74,7 @@ def test_a_client_that_never_reads_its_tool_lists(context: Context) -> None:
         settled(lambda: int(daemon.peak_mib()) // 4, 0)
 
 
+@only(HTTP1)
 def test_more_connections_than_clients_allowed(context: Context) -> None:
     with siege(context) as s, ExitStack() as connections:
         daemon = s.home.daemon()

@@ -1,4 +1,4 @@
-"""Servers that lie about lengths, or do not speak HTTP."""
+"""Servers that lie about lengths, or do not speak HTTP. `bad_frames` has the same for HTTP/2."""
 
 from harness import Agent, Result
 
@@ -6,6 +6,7 @@ from ..context import Context
 from ..outcomes import assert_refused
 from ..server import HANG_UP, head, response
 from ..siege import siege
+from ..versions import HTTP1, only
 
 TEXT = "Content-Type: text/plain"
 
@@ -14,6 +15,7 @@ def get(context: Context, agent: Agent, reply: bytes, **arguments: object) -> Re
     return agent.call(url=context.serve(lambda _: [reply, HANG_UP]).url, **arguments)
 
 
+@only(HTTP1)
 def test_wrong_lengths(context: Context) -> None:
     replies = [
         head(TEXT, "Content-Length: 100") + b"short",
@@ -33,6 +35,7 @@ def test_wrong_lengths(context: Context) -> None:
             assert not list(s.home.work.iterdir())
 
 
+@only(HTTP1)
 def test_surplus_bytes_never_become_the_next_reply(context: Context) -> None:
     server = context.serve(lambda _: [response(b"real") + response(b"smuggled")])
     with siege(context) as s:
@@ -40,6 +43,7 @@ def test_surplus_bytes_never_become_the_next_reply(context: Context) -> None:
             assert s.agent.call(url=server.url).ok()["body"] == "real"
 
 
+@only(HTTP1)
 def test_replies_that_are_not_http(context: Context) -> None:
     replies = [HANG_UP, b"SSH-2.0-server\r\n", b"HTTP/1.1 99999 No\r\n\r\n", b"HTTP/1.1 200 OK\r\n\0: \0\r\n\r\n"]
     with siege(context) as s:

@@ -11,6 +11,9 @@ from pathlib import Path
 from harness import MissingError, require
 
 from ..context import Context
+from ..versions import HTTP1
+
+VERSIONS = (HTTP1,)  # the second user never gets as far as a request
 
 
 def add_user(context: Context) -> pwd.struct_passwd:

@@ -10,6 +10,7 @@ from harness.endpoints import BEARER, ENDPOINTS
 
 from .. import database
 from ..context import Context
+from ..versions import HTTP2
 
 SHIMS, IN_FLIGHT, SAMPLES = 20, 5, 20
 DOCUMENT = json.dumps([{"id": n, "title": f"item {n}"} for n in range(30)])
@@ -17,6 +18,8 @@ DOCUMENT = json.dumps([{"id": n, "title": f"item {n}"} for n in range(30)])
 # The last quarter's highest reading may pass the third's by a twentieth plus this.
 # A pool may open a connection for each call in flight, at whatever moment they first coincide.
 SLACK = {"memory in MiB": 16, "descriptors": SHIMS * IN_FLIGHT, "tasks": SHIMS * IN_FLIGHT, "database in MiB": 4}
+# In the long run, the last quarter's memory may pass the second's by only this factor.
+FLAT = 1.02
 
 Call = tuple[Json, Callable[[Result], object]]
 
@@ -28,15 +31,17 @@ class Mix:
     within the first half of a million calls. Whatever grows after that has no bound.
     """
 
-    def __init__(self, site: Nginx, rng: random.Random, kept_bytes: int) -> None:
-        self.site, self.rng = site, rng
+    def __init__(self, site: Nginx, version: str, rng: random.Random, kept_bytes: int) -> None:
+        self.rng = rng
+        # Most calls use the version under test, and a tenth the other.
+        self.origin, self.other = (site.https, site.http) if version == HTTP2 else (site.http, site.https)
         (site.root / "items.json").write_text(DOCUMENT)
         (site.root / "long.txt").write_text("x" * kept_bytes)
 
     def draw(self, session: str) -> Call:
-        site, name = self.site, f"name-{self.rng.randrange(2000)}"
-        url = f"{site.http}/items.json"
-        oauth = {"token_url": f"{site.http}/token", "client_id": "soak", "client_secret": "soak-secret"}
+        origin, name = self.origin, f"name-{self.rng.randrange(2000)}"
+        url = f"{origin}/items.json"
+        oauth = {"token_url": f"{origin}/token", "client_id": "soak", "client_secret": "soak-secret"}
         download = {"action": "download", "url": url, "output_path": session, "overwrite": True}
         retry = {"max": 100, "backoff_ms": 0}
 
@@ -48,16 +53,16 @@ class Mix:
 
         choices: list[tuple[float, Json, Callable[[Result], object]]] = [
             (25, {"url": url, "query": {"n": name}}, whole),
-            (10, {"url": f"{site.https}/items.json"}, whole),
-            (10, {"url": f"{site.http}/member/items.json", "session": session}, whole),
-            (3, {"url": f"{site.http}/login/items.json", "session": session}, whole),
+            (10, {"url": f"{self.other}/items.json"}, whole),
+            (10, {"url": f"{origin}/member/items.json", "session": session}, whole),
+            (3, {"url": f"{origin}/login/items.json", "session": session}, whole),
             (8, {"url": "/items.json", "profile": "api"}, whole),
-            (4, {"url": f"{site.http}/moved/items.json"}, whole),
-            (1, {"url": f"{site.http}/flaky/items.json", "retry": retry}, whole),
-            (4, {"url": f"{site.http}/{name}"}, lambda result: result["status"] == 404),
+            (4, {"url": f"{origin}/moved/items.json"}, whole),
+            (1, {"url": f"{origin}/flaky/items.json", "retry": retry}, whole),
+            (4, {"url": f"{origin}/{name}"}, lambda result: result["status"] == 404),
             (4, {"url": url, name: 1}, lambda result: result.kind == "invalid_argument"),
             (3, {"url": url, "jq": "length"}, lambda result: result.ok()["body"].strip() == "30"),
-            (2, {"url": f"{site.http}/long.txt", "max_chars": 10}, has("response_id")),
+            (2, {"url": f"{origin}/long.txt", "max_chars": 10}, has("response_id")),
             (4, {"action": "oauth2_client_credentials", **oauth}, has("access_token")),
             (1, {"action": "oauth2_client_credentials", "scope": name, **oauth}, has("access_token")),
             (16, {"action": "oauth2_refresh", "refresh_token": name, "use_cache": False, **oauth}, has("access_token")),
@@ -69,11 +74,11 @@ class Mix:
         return arguments, check
 
 
-def arrive(home: Home, site: Nginx) -> tuple[Agent, str]:
+def arrive(home: Home, origin: str) -> tuple[Agent, str]:
     """A new shim with a new session, which it never closes."""
     agent = home.agent()
     session = agent.call(action="session_create").ok()["id"]
-    agent.call(url=f"{site.http}/login/items.json", session=session).ok()
+    agent.call(url=f"{origin}/login/items.json", session=session).ok()
     return agent, session
 
 
@@ -86,11 +91,11 @@ def read_gauges(home: Home) -> dict[str, float]:
 
 def test_resources_level_off(context: Context) -> None:
     site, rng = context.enter_context(Nginx(ENDPOINTS)), context.rng
-    home = context.home(f'[profile.api]\nbase_url = "{site.http}/api"\nbearer = "{BEARER}"\n', site.env)
     # The long run fills the 256 MiB of kept responses within its first quarter; the quick one barely uses them.
     calls, kept_bytes = (8000, 1000) if context.quick else (1_000_000, 128 << 10)
-    mix = Mix(site, rng, kept_bytes)
-    shims = [arrive(home, site) for _ in range(SHIMS)]
+    mix = Mix(site, context.version, rng, kept_bytes)
+    home = context.home(f'[profile.api]\nbase_url = "{mix.origin}/api"\nbearer = "{BEARER}"\n', site.env)
+    shims = [arrive(home, mix.origin) for _ in range(SHIMS)]
     daemon, started = home.daemon(), time.monotonic()
     waves = calls // (SHIMS * IN_FLIGHT)
     samples = []
@@ -104,11 +109,11 @@ def test_resources_level_off(context: Context) -> None:
 
         # The oldest shim leaves with a call in flight: cancelled, killed or politely.
         agent, _ = shims.pop(0)
-        last_call = agent.start({"url": f"{site.http}/long.txt"})
+        last_call = agent.start({"url": f"{mix.origin}/long.txt"})
         if rng.random() < 0.5:
             agent.cancel(last_call)
         rng.choice((Agent.kill, Agent.close))(agent)
-        shims.append(arrive(home, site))
+        shims.append(arrive(home, mix.origin))
         if wave % (waves // SAMPLES) == 0:
             samples.append(read_gauges(home))
 
@@ -117,7 +122,8 @@ def test_resources_level_off(context: Context) -> None:
     for gauge, slack in SLACK.items():
         quarters = [max(each[gauge] for each in samples[n : n + SAMPLES // 4]) for n in range(0, SAMPLES, SAMPLES // 4)]
         context.note(f"{gauge}, highest in each quarter: " + ", ".join(f"{value:.4g}" for value in quarters))
-        if quarters[3] > quarters[2] * 1.05 + slack:
+        must_be_flat = gauge == "memory in MiB" and not context.quick
+        if quarters[3] > (quarters[1] * FLAT if must_be_flat else quarters[2] * 1.05 + slack):
             growing.append(gauge)
     assert not growing, f"still growing: {growing}"
     assert daemon.alive(), "the daemon was replaced"

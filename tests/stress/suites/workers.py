@@ -1,6 +1,7 @@
 """Filter workers that are killed, or must be."""
 
 import os
+import resource
 import signal
 
 from harness import Agent, Home, Process, wait_until
@@ -54,6 +55,28 @@ def test_a_busy_worker_does_not_outlive_a_killed_daemon(context: Context) -> Non
     except TimeoutError:
         os.kill(worker.pid, signal.SIGKILL)
         raise
+
+
+def test_filters_work_again_after_descriptors_ran_out(context: Context) -> None:
+    """No bystander: with no descriptor to be had, it could rightly fail too."""
+    home, provider = context.home(), context.provider()
+    agent = home.agent()
+    kept = agent.call(url=f"{provider.url}/abc", max_chars=1).ok()["response_id"]
+    daemon = home.daemon()
+    # An idle worker would need no new descriptor.
+    for worker in daemon.children():
+        os.kill(worker.pid, signal.SIGKILL)
+        worker.wait_for_exit()
+
+    limits = resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE)
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, (3, limits[1]))
+    starved = agent.read(id=kept, jq="length")
+    resource.prlimit(daemon.pid, resource.RLIMIT_NOFILE, limits)
+
+    assert_filters(provider, agent)
+    assert_filters(provider, home.agent())
+    assert daemon.alive(), "the daemon was replaced"
+    assert_refused(starved, "filter", "busy")
 
 
 def test_runaway_programs_are_stopped(context: Context) -> None:
