@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-import weakref
+import threading
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -44,7 +44,8 @@ class Home:
             "HTTP_UPLOAD_ROOT": str(self.work),
             **(env or {}),
         }
-        self._agents: weakref.WeakSet[Agent] = weakref.WeakSet()
+        self._agents: list[Agent] = []
+        self._lock = threading.Lock()
         self._foreground: list[subprocess.Popen[bytes]] = []
         if config:
             self.write_config(config)
@@ -62,7 +63,9 @@ class Home:
     def agent(self, env: Mapping[str, str] | None = None, cwd: Path | None = None, *, handshake: bool = True) -> Agent:
         """A new shim, which starts the daemon if none runs."""
         agent = Agent([self.binary], {**self.env, **(env or {})}, cwd or self.work, handshake=handshake)
-        self._agents.add(agent)
+        # A soak starts thousands, so those that were closed are forgotten.
+        with self._lock:
+            self._agents = [*(each for each in self._agents if not each.stdout.closed), agent]
         return agent
 
     def run(
@@ -118,7 +121,7 @@ class Home:
             Process(status["pid"]).wait_for_exit()
 
     def close(self) -> None:
-        for agent in list(self._agents):
+        for agent in self._agents:
             agent.kill()
         for child in self._foreground:
             stop_child(child)

@@ -22,5 +22,7 @@ def settled(count: Callable[[], int], at_least: int) -> int:
 def send_without_reading(agent: Agent, lines: list[bytes]) -> None:
     """Stops early once the shim has taken nothing for a second."""
     unsent = memoryview(b"\n".join([*lines, b""]))
-    while unsent and select.select([], [agent.stdin], [], 1)[1]:
+    writable = select.poll()
+    writable.register(agent.stdin, select.POLLOUT)
+    while unsent and writable.poll(1000):
         unsent = unsent[os.write(agent.stdin.fileno(), unsent[:4096]) :]
