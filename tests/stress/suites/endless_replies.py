@@ -38,7 +38,7 @@ def test_a_flood_of_interim_replies(context: Context) -> None:
     """Sent faster than they are parsed, so that a loop that skips them never runs dry and never yields."""
     server = context.serve(endless(INTERIM, INTERIM * (10 if context.quick else 50_000), pause=0.001))
     with siege(context) as s:
-        assert_refused(s.agent.call(url=server.url, timeout=3000), "timeout", "protocol")
+        assert_refused(s.agent.call(url=server.url, timeout=1000 if context.quick else 3000), "timeout", "protocol")
 
 
 def test_a_dripping_body(context: Context) -> None:

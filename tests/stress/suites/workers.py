@@ -10,6 +10,7 @@ from ..context import Context
 from ..outcomes import assert_refused
 from ..provider import Provider
 from ..siege import siege
+from ..versions import HTTP1, only
 
 ENDLESS_JQ = "last(range(1e18))"
 
@@ -45,6 +46,7 @@ def test_a_busy_worker_is_killed_and_the_response_is_kept(context: Context) -> N
         assert s.provider.seen["/once"] == 1
 
 
+@only(HTTP1)  # five seconds, none of them spent on HTTP
 def test_a_busy_worker_does_not_outlive_a_killed_daemon(context: Context) -> None:
     home, provider = context.home(), context.provider()
     home.agent().start({"url": f"{provider.url}/abc", "jq": ENDLESS_JQ})
@@ -79,6 +81,7 @@ def test_filters_work_again_after_descriptors_ran_out(context: Context) -> None:
     assert_refused(starved, "filter", "busy")
 
 
+@only(HTTP1)  # the time goes on the filters, after the replies have come
 def test_runaway_programs_are_stopped(context: Context) -> None:
     programs = [ENDLESS_JQ, "def f: 1 + f; f", '"x" | until(false; . + .)', "range(1e18)"]
     with siege(context, mib=256, seconds=5 * len(programs)) as s:
