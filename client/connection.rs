@@ -3,16 +3,27 @@
 use std::env;
 use std::io::{self, BufReader, Read, Write};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use http_mcp_proto::launch::Starter;
+use http_mcp_proto::launch::{CERTIFICATE_VARIABLES, DESKTOP_VARIABLES, Starter};
 use http_mcp_proto::results::{ErrorKind, Failure};
 use http_mcp_proto::{Command, FromDaemon, Hello, Home, ToDaemon, Version, frame, os};
 use interprocess::local_socket::Stream;
+use interprocess::local_socket::traits::Stream as _;
 use serde::de::DeserializeOwned;
 
 /// Starts after which a daemon that is still not there will not come.
 const MOST_STARTS: usize = 2;
+
+const GREETING_PATIENCE: Duration = Duration::from_secs(8);
+
+/// The daemon has taken a connection, and says nothing on it.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the daemon does not answer, so it is frozen or stopped; `http-mcp stop` ends it, and the next call starts another"
+)]
+pub struct Frozen;
 
 /// One end of a connection. Clones share it, so that one thread may read while another writes.
 #[derive(Clone)]
@@ -20,7 +31,10 @@ pub struct Connection(Arc<Stream>);
 
 /// The variables that may be settings. The daemon knows which are, so a new one needs no new shim.
 pub fn hello() -> Hello {
-    let is_setting = |name: &str| name.starts_with("HTTP_") || name.starts_with("SSL_") || name.ends_with("_PROXY");
+    let is_setting = |name: &str| {
+        let is_listed = CERTIFICATE_VARIABLES.contains(&name) || DESKTOP_VARIABLES.contains(&name);
+        is_listed || name.starts_with("HTTP_") || name.ends_with("_PROXY")
+    };
     let variables =
         env::vars_os().map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
     Hello {
@@ -56,13 +70,19 @@ impl Connection {
             frame::append(&ToDaemon::Hello(hello.clone()), &mut greeting);
             (&*connection.0).write_all(&greeting)?;
             let mut preamble = [0; Version::PREAMBLE_LEN];
+            // A named pipe has no time limits.
+            let _ = connection.0.set_recv_timeout(Some(GREETING_PATIENCE));
             connection.read_exact(&mut preamble)?;
+            let _ = connection.0.set_recv_timeout(None);
             Version::from_preamble(&preamble).map(|_| connection)
         };
         match greet() {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(error).with_context(|| {
                 format!("cannot use {}; set HTTP_MCP_HOME to a folder of your own", home.socket().display())
             }),
+            Err(error) if matches!(error.kind(), io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut) => {
+                Err(Frozen.into())
+            }
             greeted => Ok(greeted.ok()),
         }
     }

@@ -39,16 +39,27 @@ pub fn stop() -> Result<()> {
     say(if stop_and_wait(&Home::locate()?)? { "Stopped." } else { "No daemon was running." })
 }
 
+/// Gives the process that it killed.
+#[cfg(unix)]
+fn kill(home: &Home) -> Option<u32> {
+    use rustix::process::{Pid, Signal, kill_process};
+    // Once the lock is free, the id in it may be any process's.
+    let pid = home.is_daemon_lock_held().then(|| home.daemon_pid())??;
+    kill_process(Pid::from_raw(pid.try_into().ok()?)?, Signal::KILL).ok().map(|()| pid)
+}
+
 /// Says whether one was running.
 pub fn stop_and_wait(home: &Home) -> Result<bool> {
-    let Some(Stopping { pid }) = ask_running(home, Command::Stop)? else { return Ok(false) };
+    let pid = match ask_running(home, Command::Stop) {
+        Ok(Some(Stopping { pid })) => pid,
+        Ok(None) => return Ok(false),
+        #[cfg(unix)]
+        Err(error) if error.is::<connection::Frozen>() => kill(home).ok_or(error)?,
+        Err(error) => return Err(error),
+    };
     // A waiting shim may start the next daemon at once, so a lock that names another process means gone too.
     let started = Instant::now();
-    let pid = pid.to_string();
-    let has_successor = || {
-        std::fs::read_to_string(home.daemon_lock())
-            .is_ok_and(|holder| holder.split_whitespace().next().is_some_and(|it| it != pid))
-    };
+    let has_successor = || home.daemon_pid().is_some_and(|holder| holder != pid);
     while home.is_daemon_lock_held() && !has_successor() {
         ensure!(started.elapsed() < EXIT_PATIENCE, "process {pid} has not exited; see {}", home.log().display());
         std::thread::sleep(Duration::from_millis(5));

@@ -103,7 +103,7 @@ impl CurlOptions {
             _ => false,
         };
         let Some((_, value)) = self.0.iter_mut().find(reads_stdin) else { return Ok(None) };
-        let mut copy = NamedTempFile::new()?;
+        let mut copy = NamedTempFile::with_prefix(http_mcp_daemon::COPY_OF_STDIN)?;
         io::copy(&mut io::stdin(), &mut copy).context("cannot copy standard input")?;
         value.replace_range(value.len() - 1.., &copy.path().to_string_lossy());
         Ok(Some(copy))
@@ -219,6 +219,7 @@ fn transfer<T: DeserializeOwned>(
     let settings = [
         ("HTTP_ALLOW_PRIVATE", switch(allow_private)),
         ("HTTP_ALLOW_INSECURE_TLS", switch(curl.has("insecure"))),
+        ("CURL_CA_BUNDLE", cacert.clone()),
         ("SSL_CERT_FILE", cacert),
         ("http_proxy", proxy.clone()),
         ("https_proxy", proxy),

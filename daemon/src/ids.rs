@@ -9,6 +9,11 @@ pub fn random<const BYTES: usize>(prefix: &str) -> String {
     prefix.to_owned() + &hex::encode(bytes)
 }
 
+pub fn is_uuid(text: &str) -> bool {
+    text.split('-').map(str::len).eq([8, 4, 4, 4, 12])
+        && text.bytes().all(|byte| byte == b'-' || byte.is_ascii_hexdigit())
+}
+
 /// SHA-256 in hex. Each part's length is hashed too, so that no two lists share a fingerprint.
 pub fn fingerprint(parts: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
     let mut hash = Sha256::new();

@@ -66,19 +66,21 @@ mod config;
 /// Which addresses may be dialled.
 mod guard;
 
+mod budget;
 mod clock;
 mod error;
 mod ids;
 mod json;
 mod offload;
 mod redact;
+mod short_url;
 mod warnings;
 
 pub use config::line_of;
 pub use error::Error;
 pub use filter::worker::run as run_worker;
 pub use server::{Mode, check_config, check_database, run};
-pub use tool::curl::{options as curl_options, options_given as curl_options_given};
+pub use tool::curl::{COPY_OF_STDIN, options as curl_options, options_given as curl_options_given};
 
 #[cfg(any(test, fuzzing))]
 pub mod fuzz;

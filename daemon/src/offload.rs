@@ -1,6 +1,6 @@
 //! Keeps slow work off the thread that serves every agent's small calls.
 
-use std::sync::LazyLock;
+use std::sync::OnceLock;
 
 use futures_util::future::BoxFuture;
 use tokio::runtime::{Builder, Runtime};
@@ -15,7 +15,13 @@ const INLINE_BYTES: usize = 128 << 10;
 pub const BULK_NICENESS: i32 = 5;
 
 /// A second thread with its own connections, which gives way when the processor is short.
-static BULK: LazyLock<Runtime> = LazyLock::new(|| {
+static BULK: OnceLock<Runtime> = OnceLock::new();
+
+/// `None` while the system has no descriptors or threads to spare; a later call tries again.
+fn bulk() -> Option<&'static Runtime> {
+    if let Some(runtime) = BULK.get() {
+        return Some(runtime);
+    }
     let give_way = || {
         // Elsewhere this would slow the whole process.
         #[cfg(target_os = "linux")]
@@ -28,12 +34,18 @@ static BULK: LazyLock<Runtime> = LazyLock::new(|| {
         .on_thread_start(give_way)
         .enable_all()
         .build();
-    runtime.expect("the system can start a thread")
-});
+    if let Err(second) = BULK.set(runtime.ok()?) {
+        second.shutdown_background();
+    }
+    BULK.get()
+}
 
 /// Runs a call that may move a great many bytes. Dropping the future drops the call.
 pub async fn on_bulk_thread<T: Send + 'static>(call: BoxFuture<'static, T>) -> T {
-    joined(AbortOnDropHandle::new(BULK.spawn(call)).await).await
+    match bulk() {
+        Some(runtime) => joined(AbortOnDropHandle::new(runtime.spawn(call)).await).await,
+        None => call.await,
+    }
 }
 
 /// Runs work that waits on the disk or burns the processor.

@@ -69,6 +69,11 @@ impl Home {
         std::fs::File::open(self.daemon_lock()).is_ok_and(|lock| lock.try_lock_shared().is_err())
     }
 
+    /// The process that holds the daemon's lock, or last held it.
+    pub fn daemon_pid(&self) -> Option<u32> {
+        std::fs::read_to_string(self.daemon_lock()).ok()?.split_whitespace().next()?.parse().ok()
+    }
+
     /// Held by whoever is starting a daemon, so that a crowd of clients starts one.
     pub fn start_lock(&self) -> PathBuf {
         self.state_folder.join("start.lock")

@@ -15,10 +15,16 @@ pub const READY: &str = "http-mcp: ready";
 /// The settings that belong to the daemon rather than to a client.
 const DAEMON_VARIABLES: [&str; 2] = ["HTTP_MCP_LOG", "HTTP_SESSION_MAX"];
 
+/// How a program finds its user's screen, keyring and agents.
+pub const DESKTOP_VARIABLES: &[&str] =
+    &["DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR"];
+
+/// The names under which other programs are told whom to trust.
+pub const CERTIFICATE_VARIABLES: &[&str] = &["SSL_CERT_FILE", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS"];
+
 #[rustfmt::skip]
 const SESSION_VARIABLES: &[&str] = &[
     "PATH", "HOME", "USER", "LOGNAME", "LANG", "LANGUAGE",
-    "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "DBUS_SESSION_BUS_ADDRESS", "XDG_RUNTIME_DIR",
     "SYSTEMROOT", "SYSTEMDRIVE", "PATHEXT", "USERPROFILE", "APPDATA", "LOCALAPPDATA", "TEMP", "TMP",
 ];
 
@@ -34,9 +40,10 @@ pub enum Error {
 
 /// The part of this process's environment that describes the user's session and holds no host's secrets.
 pub fn session_environment() -> impl Iterator<Item = (OsString, OsString)> {
-    env::vars_os().filter(|(name, _)| {
+    env::vars_os().filter(|(name, value)| {
         let name = name.to_string_lossy().to_ascii_uppercase();
-        name.starts_with("LC_") || SESSION_VARIABLES.contains(&name.as_str())
+        let is_listed = SESSION_VARIABLES.iter().chain(DESKTOP_VARIABLES).any(|listed| *listed == name);
+        !value.is_empty() && (is_listed || name.starts_with("LC_"))
     })
 }
 

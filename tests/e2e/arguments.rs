@@ -104,8 +104,12 @@ fn a_bad_setting_names_the_variable_the_value_and_what_is_accepted() {
         ("HTTP_ONLY_HOSTS", "localhost:3000"),
         ("HTTPS_PROXY", "a URL"),
     ] {
-        let error =
-            home.agent_with(&[(name, "so so/on")]).call(json!({ "action": "session_list" })).fails("config", accepted);
+        let call = if name == "HTTPS_PROXY" {
+            json!({ "url": "https://site.invalid/" })
+        } else {
+            json!({ "action": "session_list" })
+        };
+        let error = home.agent_with(&[(name, "so so/on")]).call(call).fails("config", accepted);
         assert!(error["message"].as_str().unwrap().contains(&format!("{name} is \"so so/on\"")), "{error}");
     }
 }

@@ -130,7 +130,7 @@ fn reads_commands_as_browsers_and_docs_write_them() {
         ),
         ("curl -G --url URL -d a=1 --data-urlencode 'q=x y&z' -A ua", "GET /?a=1&q=x+y%26z", "", ("user-agent", "ua")),
         ("curl URL -d @a.txt -d c", "POST /", "ab&c", ("content-type", "application/x-www-form-urlencoded")),
-        ("curl URL -T a.txt -H 'x-empty;'", "PUT /", "a\r\nb", ("x-empty", "")),
+        ("curl URL -T a.txt -H 'x-empty;'", "PUT /a.txt", "a\r\nb", ("x-empty", "")),
     ];
     for (command, line, body, (name, value)) in cases {
         agent.ok(json!({ "curl": command.replace("URL", &server.url("/")) }));

@@ -22,8 +22,22 @@ fn each_host_gets_its_entry_once() {
         assert!(stdout(home.run(&["install", host])).contains("already"));
         let written: Value = serde_json::from_slice(&fs::read(home.path(file)).unwrap()).unwrap();
         let entry = &written[section]["http-mcp"];
-        assert_eq!((&entry["command"], &entry["env"]["HTTP_MAX_CHARS"]), (&json!(BINARY), &json!("24000")));
+        let max_chars = if host == "vscode" { "6000" } else { "24000" };
+        assert_eq!((&entry["command"], &entry["env"]["HTTP_MAX_CHARS"]), (&json!(BINARY), &json!(max_chars)));
+        assert_eq!(entry["env"]["HTTP_SESSION_SCOPE"] == "${workspaceFolder}", matches!(host, "cursor" | "vscode"));
+        assert_eq!(entry["env"]["SSL_CERT_FILE"] == "${SSL_CERT_FILE:-}", host == "gemini");
         assert_eq!(serde_json::from_str::<Value>(&printed).unwrap(), written);
+    }
+}
+
+#[test]
+fn codex_is_told_to_forward_what_it_would_strip() {
+    let home = Home::guarded();
+    let path = home.write(".codex/config.toml", "[mcp_servers.http-mcp]\nenv_vars = ['MINE', 'NO_PROXY']\n");
+    stdout(home.run(&["install", "codex"]));
+    let after = fs::read_to_string(path).unwrap();
+    for name in ["MINE", "NO_PROXY", "HTTPS_PROXY", "SSL_CERT_FILE", "DBUS_SESSION_BUS_ADDRESS", "\"8000\""] {
+        assert_eq!(after.matches(name).count(), 1, "{name} in {after}");
     }
 }
 

@@ -28,21 +28,34 @@ fn a_deleted_state_folder_acknowledges_nothing_and_is_made_again() {
     assert_eq!(home.json("sessions").as_array().unwrap().len(), 1);
 }
 
+/// Release 0.2.0 wrote the fixture from that of format 1, and added a login that its provider had refused.
+#[test]
+fn format_2_opens_whole() {
+    let home = opens_whole(include_bytes!("fixtures/format-2.db"));
+    assert_eq!(home.json("tokens").as_array().unwrap().iter().filter(|it| it["profile"] == "refused").count(), 1);
+    assert_eq!(home.json("profiles")[1]["login"], "logged_out");
+}
+
 /// Release 0.1.0 wrote the fixture, whose times were then moved 200 years on so that nothing in it
 /// expires. Every later release must pass this test with the file as it is.
 #[test]
 fn format_1_opens_whole() {
+    opens_whole(include_bytes!("fixtures/format-1.db"));
+}
+
+fn opens_whole(fixture: &[u8]) -> Home {
     // It stands in for site.invalid, as the proxy.
     let (home, site) = (Home::guarded(), Server::new(|_| Reply::json(200, json!({ "access_token": "new" }))));
-    let database =
-        rusqlite::Connection::open(home.write("state/state.db", include_bytes!("fixtures/format-1.db"))).unwrap();
+    let database = rusqlite::Connection::open(home.write("state/state.db", fixture)).unwrap();
     database.execute("UPDATE jobs SET due_at = unixepoch() * 1000 WHERE state = 'waiting'", []).unwrap();
     drop(database);
     home.configure(format!(
         "[defaults]\nproxy = '{}'\nallow_private = true\nallow_insecure_oauth = true\nsession_scope = 'fixture'
          [web]\nlisten = '127.0.0.1:0'
          [profile.api]\nbase_url = 'http://site.invalid/'
-         oauth2 = {{ flow = 'client_credentials', token_url = 'http://site.invalid/token', client_id = 'app' }}",
+         oauth2 = {{ flow = 'client_credentials', token_url = 'http://site.invalid/token', client_id = 'app' }}
+         [profile.refused]\nbase_url = 'http://site.invalid/'
+         oauth2 = {{ flow = 'authorization_code', issuer = 'http://site.invalid', client_id = 'app' }}",
         site.url("")
     ));
     let (mut agent, jobs) = (home.agent(), home.json("jobs"));
@@ -67,4 +80,5 @@ fn format_1_opens_whole() {
     let browser = Browser::at(home.json("status")["web"].as_str().unwrap().trim_start_matches("http://"));
     let key = "Bearer hmk_954b9810407c97c9ba62dc4ea5a0c82eeb91f4713dde07bfe4fb7810949cf5e0";
     assert_eq!(browser.with("authorization", key).get("/console/api/state").status, 200);
+    home
 }

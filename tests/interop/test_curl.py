@@ -19,7 +19,23 @@ from interop.peers.raw import RawServer
 START = b"/odd/start"
 
 # Any reply with all the traits of an entry may differ, for the reason given.
+STRICT_PARSER = "hyper refuses it, and reqwest has no setting that would let it pass"
 KNOWN: list[tuple[Traits, str]] = [
+    ({"status": "control character in the reason"}, STRICT_PARSER),
+    ({"status": "two spaces before the code"}, STRICT_PARSER),
+    ({"status": "tab after the code"}, STRICT_PARSER),
+    ({"status": "no space after the code"}, STRICT_PARSER),
+    ({"status": "IIS substatus"}, STRICT_PARSER),
+    ({"status": "lower-case protocol"}, STRICT_PARSER),
+    ({"status": "HTTP/2 in text"}, STRICT_PARSER),
+    ({"status": "HTTP/2.0 in text"}, STRICT_PARSER),
+    ({"header": "bare CR in a value"}, STRICT_PARSER),
+    ({"header": "CR CR LF"}, STRICT_PARSER),
+    ({"framing": "length with a plus"}, STRICT_PARSER),
+    ({"framing": "length with a semicolon"}, STRICT_PARSER),
+    ({"framing": "chunked, identity"}, STRICT_PARSER),
+    ({"framing": "chunks with bare LF"}, STRICT_PARSER),
+    ({"framing": "trailer with a space in its name"}, STRICT_PARSER),
     ({"header": "2,000 headers"}, "Past our limit of 500 headers, which bounds what a server can make the daemon hold"),
     ({"framing": "lengths that disagree"}, "Either could be the true one, so RFC 9112 makes it an error"),
     ({"framing": "length past 64 bits"}, "No body is that long, so what came cannot be the whole of it"),

@@ -54,7 +54,8 @@ def test_matches(package: str, agent: Agent, nginx: Nginx, record_property: Reco
     gaps = {needle: abs(ours[needle] - count) for needle, count in reference.items()}
     worst = sorted(gaps, key=gaps.__getitem__, reverse=True)
     for needle in (worst[0], max(ours, key=ours.__getitem__), list(ours)[-1]):
-        assert matches(converted["response_id"], needle) == ours[needle], f"{needle!r} in the PDF and in its text"
+        in_pdf = agent.call(url=f"{nginx.http}/{pdf.name}", format="markdown", find=needle, max_chars=1).ok()
+        assert in_pdf["matches"] == ours[needle], f"{needle!r} in the PDF and in its text"
 
     found, wanted = sum(ours.values()), sum(reference.values())
     record_property(

@@ -10,6 +10,7 @@ use anyhow::{Context, Result};
 use clap::ValueEnum;
 use http_mcp::terminal::say;
 use http_mcp_proto::Home;
+use http_mcp_proto::launch::{CERTIFICATE_VARIABLES, DESKTOP_VARIABLES};
 
 use super::files;
 
@@ -30,7 +31,12 @@ pub enum Host {
 struct Entry {
     command: String,
     env: Vec<(&'static str, String)>,
+    /// Variables that the host would otherwise keep from us.
+    forwarded: Vec<&'static str>,
 }
+
+const PROXY_VARIABLES: [&str; 8] =
+    ["HTTPS_PROXY", "https_proxy", "HTTP_PROXY", "http_proxy", "ALL_PROXY", "all_proxy", "NO_PROXY", "no_proxy"];
 
 impl Host {
     fn config_file(self) -> Result<PathBuf> {
@@ -51,6 +57,30 @@ impl Host {
         })
     }
 
+    fn entry(self) -> Result<Entry> {
+        let mut env = vec![("HTTP_MAX_CHARS", self.chars_shown_whole().to_string())];
+        env.extend(Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string())));
+        let network = PROXY_VARIABLES.iter().chain(CERTIFICATE_VARIABLES).copied();
+        let mut forwarded = Vec::new();
+        match self {
+            // These start every server in the home folder.
+            Self::Cursor | Self::Vscode => env.push(("HTTP_SESSION_SCOPE", "${workspaceFolder}".into())),
+            Self::Codex => forwarded.extend(network.chain(DESKTOP_VARIABLES.iter().copied())),
+            Self::Gemini => env.extend(network.map(|name| (name, format!("${{{name}:-}}")))),
+            Self::ClaudeCode | Self::ClaudeDesktop => {}
+        }
+        Ok(Entry { command: files::installed_binary()?.display().to_string(), env, forwarded })
+    }
+
+    /// VS Code cuts a result at about 8 KB and Codex at about 10 KB, which must also hold its other fields.
+    fn chars_shown_whole(self) -> usize {
+        match self {
+            Self::Vscode => 6000,
+            Self::Codex => 8000,
+            _ => 24_000,
+        }
+    }
+
     /// `text` with our entry in it, and all else as it was.
     fn register(self, text: &str, entry: &Entry) -> Result<String> {
         let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest));
@@ -65,11 +95,7 @@ impl Host {
 }
 
 pub fn run(host: Host, only_print: bool) -> Result<()> {
-    let mut entry = Entry {
-        command: files::installed_binary()?.display().to_string(),
-        env: vec![("HTTP_MAX_CHARS", "24000".into())],
-    };
-    entry.env.extend(Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string())));
+    let entry = host.entry()?;
     let path = host.config_file()?;
     if only_print {
         eprintln!("For {}:", path.display());

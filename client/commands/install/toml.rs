@@ -17,6 +17,13 @@ pub fn register(text: &str, entry: &Entry) -> Result<String> {
     if server.get("args").and_then(Item::as_array).is_some_and(|arguments| !arguments.is_empty()) {
         server.insert("args", value(Array::new()));
     }
+    let forwarded = server.entry("env_vars").or_insert(value(Array::new())).as_array_mut();
+    let forwarded = forwarded.context("`env_vars` is not an array")?;
+    for name in &entry.forwarded {
+        if !forwarded.iter().any(|listed| listed.as_str() == Some(name)) {
+            forwarded.push(*name);
+        }
+    }
     let env = child(server, "env")?;
     for (name, text) in &entry.env {
         if !env.contains_key(name) {

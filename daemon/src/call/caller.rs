@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::policy::{Access, Policy};
+use crate::budget::Share;
 use crate::config::{Config, Environment};
 use crate::error::Result;
 
@@ -14,6 +15,8 @@ use crate::error::Result;
 pub struct Caller {
     environment: Environment,
     access: Access,
+    #[serde(skip, default = "Share::of_jobs")]
+    pub(super) share: Arc<Share>,
     /// With the config.toml that it was worked out under.
     #[serde(skip)]
     policy: Mutex<Option<(Arc<Config>, Arc<Policy>)>>,
@@ -28,7 +31,7 @@ pub struct NamedCaller {
 
 impl Caller {
     pub fn new(environment: Environment, access: Access) -> Arc<Self> {
-        Arc::new(Self { environment, access, policy: Mutex::default() })
+        Arc::new(Self { environment, access, share: Share::new(), policy: Mutex::default() })
     }
 
     /// Settings are parsed again only when config.toml has changed.

@@ -1,5 +1,7 @@
 //! From a request's content as it was described to the payload that is sent.
 
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -7,6 +9,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, header};
 
 use super::{Call, Content, Data, Part, Piece};
+use crate::budget::Growth;
 use crate::config::MAX_BODY;
 use crate::error::{Because, Kind, Result, invalid};
 use crate::fetch::{Payload, Segment};
@@ -37,12 +40,25 @@ pub(super) async fn read_data(call: &Call, Data(pieces): Data) -> Result<Bytes> 
             Piece::Bytes(bytes) => joined.extend_from_slice(&bytes),
             Piece::File { path, reading } => {
                 let fence = call.upload_fence()?;
-                joined.extend(offload::blocking(move || fence.read(&path).map(|bytes| reading.apply(bytes))).await?);
+                let (file, length) = offload::blocking(move || fence.open(&path)).await?;
+                check_size(joined.len() + length as usize)?;
+                call.allowance().grow(length as usize * reading.greatest_growth(), Growth::Large).await?;
+                let bytes =
+                    offload::blocking(move || read_whole(file, length).map(|bytes| reading.apply(bytes))).await?;
+                joined.extend(bytes);
                 check_size(joined.len())?;
             }
         }
     }
     Ok(joined.into())
+}
+
+fn read_whole(file: File, length: u64) -> Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(length as usize);
+    file.take(length)
+        .read_to_end(&mut bytes)
+        .map_err(|error| Kind::File.because(format!("cannot read the file: {error}")))?;
+    Ok(bytes)
 }
 
 fn check_size(bytes: usize) -> Result<()> {
@@ -69,28 +85,21 @@ fn set_boundary(headers: &mut HeaderMap, boundary: &str) -> Result<()> {
 
 /// RFC 7578, with names escaped as browsers escape them.
 async fn multipart(call: &Call, parts: Vec<(String, Part)>, boundary: &str) -> Result<Vec<Segment>> {
-    let escaped = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
     let text = |text: String| Segment::Bytes(text.into());
     let mut segments = Vec::new();
     let mut held = 0;
     for (name, part) in parts {
-        let head = format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", escaped(&name));
         match part {
-            Part::Text(data) => {
+            Part::Text { data, filename, content_type } => {
                 let value = read_data(call, data).await?;
                 held += value.len();
                 check_size(held)?;
-                segments.push(Segment::Bytes([head.as_bytes(), b"\r\n\r\n", &value, b"\r\n"].concat().into()));
+                let head = part_head(boundary, &name, filename.as_deref(), content_type.as_deref())?;
+                segments.push(Segment::Bytes([head.as_bytes(), &value, b"\r\n"].concat().into()));
             }
             Part::File { path, filename, content_type } => {
                 let (filename, content_type) = name_and_type(&path, filename, content_type);
-                if HeaderValue::from_str(&content_type).is_err() {
-                    return Err(invalid(format!(
-                        "the content_type of part `{name}` must be one line, such as image/png"
-                    )));
-                }
-                let filename = escaped(&filename);
-                segments.push(text(format!("{head}; filename=\"{filename}\"\r\nContent-Type: {content_type}\r\n\r\n")));
+                segments.push(text(part_head(boundary, &name, Some(&filename), Some(&content_type))?));
                 segments.push(open_file(call, path).await?);
                 segments.push(text("\r\n".into()));
             }
@@ -98,6 +107,21 @@ async fn multipart(call: &Call, parts: Vec<(String, Part)>, boundary: &str) -> R
     }
     segments.push(text(format!("--{boundary}--\r\n")));
     Ok(segments)
+}
+
+fn part_head(boundary: &str, name: &str, filename: Option<&str>, content_type: Option<&str>) -> Result<String> {
+    let escaped = |name: &str| name.replace('"', "%22").replace('\r', "%0D").replace('\n', "%0A");
+    let mut head = format!("--{boundary}\r\nContent-Disposition: form-data; name=\"{}\"", escaped(name));
+    if let Some(filename) = filename {
+        head += &format!("; filename=\"{}\"", escaped(filename));
+    }
+    if let Some(content_type) = content_type {
+        if HeaderValue::from_str(content_type).is_err() {
+            return Err(invalid(format!("the content_type of part `{name}` must be one line, such as image/png")));
+        }
+        head += &format!("\r\nContent-Type: {content_type}");
+    }
+    Ok(head + "\r\n\r\n")
 }
 
 /// A file part's name and type, as given or as its path suggests.

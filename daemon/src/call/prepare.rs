@@ -10,7 +10,7 @@ use url::Url;
 use super::content::read_data;
 use super::{Call, Content, RequestSpec, Target};
 use crate::error::Result;
-use crate::fetch::{Request, Timeout, TimeoutKind, check_url};
+use crate::fetch::{ProfileRules, Request, Timeout, TimeoutKind, check_url};
 use crate::history::Label;
 use crate::profile::Profile;
 
@@ -22,14 +22,16 @@ pub(super) struct Prepared {
 }
 
 /// How people will see the request. It fails if the request has nowhere to go.
-pub fn label(call: &Call, spec: &RequestSpec) -> Result<Label> {
-    let (url, _) = url_and_profile(call, spec.target.clone())?;
+pub async fn label(call: &Call, spec: &RequestSpec) -> Result<Label> {
+    let (url, _) = url_and_profile(call, spec.target.clone()).await?;
     Ok(Label::of_request(spec.method.as_str(), &url))
 }
 
 pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> {
     let policy = call.policy();
-    let (mut url, profile) = url_and_profile(call, spec.target)?;
+    let (mut url, profile) = url_and_profile(call, spec.target).await?;
+    let (profile, rules) = profile.unzip();
+    let may_echo_secrets = may_echo_secrets(call, &url, spec.session.is_some(), profile.is_some()).await;
     for pairs in spec.query {
         add_to_query(&mut url, &String::from_utf8_lossy(&read_data(call, pairs).await?));
     }
@@ -43,7 +45,8 @@ pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> 
     let mut request = Request {
         headers: spec.headers,
         session: spec.session,
-        rules: profile.as_ref().map(|profile| Arc::clone(profile.rules())),
+        rules,
+        may_echo_secrets,
         max_redirects: follows_redirects.then_some(spec.max_redirects.unwrap_or(policy.max_redirects)),
         retry: spec.retry,
         skip_verification: spec.skip_verification,
@@ -55,12 +58,23 @@ pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> 
     Ok(Prepared { request, content: spec.content, profile })
 }
 
-fn url_and_profile(call: &Call, target: Target) -> Result<(Url, Option<Arc<Profile>>)> {
+async fn may_echo_secrets(call: &Call, url: &Url, has_session: bool, has_profile: bool) -> bool {
+    let settings = has_session.then(|| call.sender().settings());
+    let may_echo = call.profiles().share_origin(url, settings).await || has_profile;
+    if may_echo {
+        // A range's margin depends on the secrets, so they must be known before it is sent.
+        call.redactor().await;
+    }
+    may_echo
+}
+
+async fn url_and_profile(call: &Call, target: Target) -> Result<(Url, Option<(Arc<Profile>, Arc<ProfileRules>)>)> {
     match target {
         Target::Url(url) => Ok((url, None)),
         Target::InProfile { profile, path } => {
             let profile = call.profile(&profile)?;
-            Ok((profile.url(&path)?, Some(profile)))
+            let rules = profile.rules(call.sender().settings()).await?;
+            Ok((rules.url(&path)?, Some((profile, rules))))
         }
     }
 }

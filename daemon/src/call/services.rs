@@ -64,7 +64,7 @@ impl Services {
     where
         F: Future<Output = Result<Output>>,
     {
-        let call = match self.admit(source) {
+        let call = match self.admit(source).await {
             Ok(call) => call,
             Err(error) => return self.redact(error.into()).await,
         };
@@ -76,9 +76,9 @@ impl Services {
     }
 
     /// The first half of [`Self::run`], for a call whose response outlives the code that starts it.
-    pub fn admit(self: &Arc<Self>, source: CallSource) -> Result<Call> {
+    pub async fn admit(self: &Arc<Self>, source: CallSource) -> Result<Call> {
         let CallSource { caller, agent, class, progress, journal } = source;
-        self.config.refresh();
+        self.config.refresh().await;
         let policy = caller.policy(self.config.last_good()?)?;
         let ticket = self.history.admit(agent, class, Arc::clone(&progress))?;
         let sender =
@@ -89,6 +89,19 @@ impl Services {
     /// For a caller that must know something of a profile before its call is admitted.
     pub fn profile(&self, name: &str) -> Result<Arc<Profile>> {
         self.profiles.get(name)
+    }
+
+    /// Waits until config.toml is sound enough for a call, which may need a profile from it.
+    pub async fn wait_for_config(&self, needs_profile: bool, progress: &Progress) {
+        loop {
+            self.config.refresh().await;
+            let config = if needs_profile { self.config.current() } else { self.config.last_good() };
+            if config.is_ok() {
+                return;
+            }
+            progress.say("waiting for the user to mend config.toml; `http-mcp doctor` names the fault");
+            tokio::time::sleep(std::time::Duration::from_millis(500)).await;
+        }
     }
 
     /// Runs `work` to its end even if the daemon is asked to stop meanwhile.

@@ -51,7 +51,7 @@ pub enum Content {
 
 #[derive(Clone)]
 pub enum Part {
-    Text(Data),
+    Text { data: Data, filename: Option<String>, content_type: Option<String> },
     File { path: String, filename: Option<String>, content_type: Option<String> },
 }
 
@@ -99,7 +99,17 @@ impl Content {
     }
 
     pub fn may_be_large(&self) -> bool {
-        matches!(self, Self::File(_) | Self::Multipart(_))
+        match self {
+            Self::None => false,
+            Self::Data(Data(pieces)) => pieces.iter().any(|piece| matches!(piece, Piece::File { .. })),
+            Self::File(_) | Self::Multipart(_) => true,
+        }
+    }
+}
+
+impl Part {
+    pub fn text(text: String) -> Self {
+        Self::Text { data: Data::of(text), filename: None, content_type: None }
     }
 }
 
@@ -110,6 +120,9 @@ impl Data {
 }
 
 impl Reading {
+    pub fn greatest_growth(self) -> usize {
+        if matches!(self, Self::UrlEncoded) { "%00".len() } else { 1 }
+    }
     pub fn apply(self, mut bytes: Vec<u8>) -> Vec<u8> {
         match self {
             Self::AsItIs => {}

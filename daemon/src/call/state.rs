@@ -7,6 +7,7 @@ use futures_util::FutureExt;
 
 use super::policy::Policy;
 use super::{Caller, Services};
+use crate::budget::Allowance;
 use crate::error::{Because, Kind, Result, bug};
 use crate::fetch::{Journal, Sender};
 use crate::files::Fence;
@@ -14,7 +15,7 @@ use crate::history::Ticket;
 use crate::profile::{ListedProfile, Profile, Profiles};
 use crate::redact::Redactor;
 use crate::reply::{Output, Reply};
-use crate::responses::Responses;
+use crate::responses::{Responses, Viewer};
 
 /// The call counts as running until its last clone is dropped.
 #[derive(Clone)]
@@ -27,6 +28,7 @@ struct State {
     sender: Sender,
     ticket: Ticket,
     journal: Option<Arc<dyn Journal>>,
+    allowance: Allowance,
 }
 
 impl Call {
@@ -38,7 +40,8 @@ impl Call {
         ticket: Ticket,
         journal: Option<Arc<dyn Journal>>,
     ) -> Self {
-        Self(Arc::new(State { services, caller, policy, sender, ticket, journal }))
+        let allowance = Allowance::new(Arc::clone(&caller.share));
+        Self(Arc::new(State { services, caller, policy, sender, ticket, journal, allowance }))
     }
 
     /// Runs part of the call. A panic in it, or a cancel from the console, becomes this one call's error.
@@ -52,7 +55,8 @@ impl Call {
 
     /// Redacts the call's result, and notes for the history how it ended.
     pub async fn finish(&self, outcome: Result<Output>) -> Reply {
-        let reply = self.redact(outcome.unwrap_or_else(Output::from)).await;
+        let mut reply = self.redact(outcome.unwrap_or_else(Output::from)).await;
+        reply.charge_to(self.allowance());
         self.ticket().record_outcome(reply.error_kind());
         reply
     }
@@ -76,6 +80,15 @@ impl Call {
 
     pub fn ticket(&self) -> &Ticket {
         &self.0.ticket
+    }
+
+    pub fn allowance(&self) -> &Allowance {
+        &self.0.allowance
+    }
+
+    /// What it takes to show a response to this call's caller.
+    pub async fn viewer(&self) -> Viewer<'_> {
+        Viewer { redactor: self.redactor().await, allowance: self.allowance() }
     }
 
     pub fn responses(&self) -> &Responses {

@@ -1,26 +1,28 @@
 //! Settings and config.toml.
 
+mod file;
 mod profile;
+mod proxies;
 mod secret;
 mod settings;
 mod web;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+
 use std::{fs, io};
 
+pub use file::{ConfigFile, Stamp};
 use http_mcp_proto::Home;
-use parking_lot::Mutex;
-pub use profile::{AuthMethod, Flow, OAuthConfig, ProfileConfig, Rate};
+pub use profile::{AuthMethod, BaseUrl, Flow, OAuthConfig, ProfileConfig, Rate};
 pub use secret::SecretSource;
 use serde::Deserialize;
-pub use settings::{DaemonSettings, Environment, MAX_BODY, Settings};
+pub use settings::{Authorities, DaemonSettings, Environment, MAX_BODY, Settings};
 pub use web::WebConfig;
 
-use crate::error::{Because, Error, Kind, Result, suggest};
+use crate::error::{Because, Kind, Result, suggest};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -32,6 +34,9 @@ pub struct Config {
     /// Where relative paths start.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// Every key that is written, with those above it.
+    #[serde(skip)]
+    keys: BTreeSet<String>,
 }
 
 impl Config {
@@ -51,7 +56,16 @@ impl Config {
             broken(format!("line {line}: {}{hint}", without_quoted_value(error.message())))
         })?;
         config.folder = path.parent().unwrap_or(path).to_owned();
+        add_keys(&text.parse().unwrap_or_default(), "", &mut config.keys);
         Ok(config)
+    }
+
+    fn has_keys_of(&self, other: &Self) -> bool {
+        self.keys.is_superset(&other.keys)
+    }
+
+    fn restricts_every_call(&self) -> bool {
+        self.defaults.has("HTTP_ONLY_HOSTS")
     }
 
     pub fn profile(&self, name: &str) -> Result<&Arc<ProfileConfig>> {
@@ -59,6 +73,16 @@ impl Config {
             let hint = suggest(name, self.profiles.keys().map(String::as_str));
             Kind::NotFound.because(format!("config.toml has no [profile.{name}]{hint}"))
         })
+    }
+}
+
+fn add_keys(table: &toml::Table, above: &str, keys: &mut BTreeSet<String>) {
+    for (key, value) in table {
+        let path = format!("{above}.{key}");
+        if let toml::Value::Table(inner) = value {
+            add_keys(inner, &path, keys);
+        }
+        keys.insert(path);
     }
 }
 
@@ -92,59 +116,4 @@ pub fn read_text(path: &Path) -> io::Result<String> {
 /// A path as a user wrote it, made absolute.
 pub fn resolve_path(written: impl Into<PathBuf>, from: &Path) -> PathBuf {
     from.join(Home::expand_tilde(written.into()))
-}
-
-/// Changes whenever a file is edited or replaced.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Stamp(Option<(SystemTime, u64)>);
-
-impl Stamp {
-    pub fn of(path: &Path) -> Self {
-        Self(fs::metadata(path).and_then(|file| Ok((file.modified()?, file.len()))).ok())
-    }
-}
-
-/// config.toml as it was at the last [`Self::refresh`].
-pub struct ConfigFile {
-    path: PathBuf,
-    loaded: Mutex<Loaded>,
-}
-
-struct Loaded {
-    stamp: Stamp,
-    /// The last version that parsed.
-    good: Option<Arc<Config>>,
-    error: Option<Error>,
-}
-
-impl ConfigFile {
-    pub fn new(path: PathBuf) -> Self {
-        let empty = Config { folder: path.parent().unwrap_or(&path).to_owned(), ..Config::default() };
-        let good = (Stamp::of(&path) == Stamp(None)).then(|| Arc::new(empty));
-        let file = Self { path, loaded: Mutex::new(Loaded { stamp: Stamp(None), good, error: None }) };
-        file.refresh();
-        file
-    }
-
-    /// Costs one `stat`. Each call, command and web request starts with it, so an edit applies to the very next one.
-    pub fn refresh(&self) {
-        let stamp = Stamp::of(&self.path);
-        let mut loaded = self.loaded.lock();
-        if loaded.stamp != stamp {
-            loaded.stamp = stamp;
-            loaded.error = Config::read(&self.path).map(|config| loaded.good = Some(Arc::new(config))).err();
-        }
-    }
-
-    pub fn current(&self) -> Result<Arc<Config>> {
-        let loaded = self.loaded.lock();
-        loaded.error.clone().map_or_else(|| Ok(loaded.good.clone().unwrap_or_default()), Err)
-    }
-
-    /// For `[defaults]`: a typo in a profile must not stop plain calls, and must not lift a
-    /// restriction either. So the last good version stands in, and with none the error does.
-    pub fn last_good(&self) -> Result<Arc<Config>> {
-        let good = self.loaded.lock().good.clone();
-        good.map_or_else(|| self.current(), Ok)
-    }
 }

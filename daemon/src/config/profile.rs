@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use http::{HeaderName, Method};
+use secrecy::ExposeSecret;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
@@ -15,8 +16,7 @@ use super::SecretSource;
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProfileConfig {
-    #[serde(deserialize_with = "base_url")]
-    pub base_url: Url,
+    pub base_url: BaseUrl,
     pub bearer: Option<SecretSource>,
     pub basic_auth: Option<BasicAuth>,
     #[serde(default, deserialize_with = "headers")]
@@ -119,13 +119,31 @@ impl TryFrom<String> for Rate {
     }
 }
 
-fn base_url<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Url, D::Error> {
-    let url =
-        Url::parse(&String::deserialize(deserializer)?).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    match url {
-        Some(url) if url.username().is_empty() && url.password().is_none() && url.query().is_none() => Ok(url),
-        Some(_) => Err(D::Error::custom("base_url takes no user or query: move them to `basic_auth` or `query`")),
-        None => Err(D::Error::custom("base_url must be a URL that starts with http:// or https://")),
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "SecretSource")]
+pub enum BaseUrl {
+    Written(Url),
+    Secret(SecretSource),
+}
+
+impl BaseUrl {
+    pub fn parse(text: &str) -> Result<Url, &'static str> {
+        match Url::parse(text).ok().filter(|url| matches!(url.scheme(), "http" | "https")) {
+            Some(url) if url.username().is_empty() && url.password().is_none() && url.query().is_none() => Ok(url),
+            Some(_) => Err("base_url takes no user or query: move them to `basic_auth` or `query`"),
+            None => Err("base_url must be a URL that starts with http:// or https://"),
+        }
+    }
+}
+
+impl TryFrom<SecretSource> for BaseUrl {
+    type Error = &'static str;
+
+    fn try_from(source: SecretSource) -> Result<Self, Self::Error> {
+        match source {
+            SecretSource::Text(text) => Self::parse(text.expose_secret()).map(Self::Written),
+            other => Ok(Self::Secret(other)),
+        }
     }
 }
 

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderValue;
 use http_mcp_proto::Version;
-use hyper_util::client::proxy::matcher::Matcher;
+use http_mcp_proto::launch::DESKTOP_VARIABLES;
 use serde::{Deserialize, Serialize};
 use tracing::level_filters::LevelFilter;
 
+use super::proxies::{self, Proxies};
 use super::{Config, resolve_path};
 use crate::error::{Because, Kind, Result, suggest};
 use crate::guard::Guard;
@@ -25,6 +27,7 @@ const VARIABLES: &[&str] = &[
     "HTTP_ALLOW_INSECURE_OAUTH", "HTTP_DOWNLOAD_ROOT", "HTTP_DOWNLOAD_MAX", "HTTP_SESSION_TTL", "HTTP_SESSION_MAX",
     "HTTP_SESSION_SCOPE", "HTTP_ALLOW_HOSTS", "HTTP_ONLY_HOSTS", "HTTP_UPLOAD_ROOT", "HTTP_MAX_CHARS", "HTTP_MCP_LOG",
     "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE",
+    "SSL_CERT_DIR", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
 ];
 
 /// What a client said of itself. A background job stores this, and so keeps its maker's settings.
@@ -37,7 +40,8 @@ pub struct Environment {
 impl Environment {
     /// Keeps only the variables that are settings.
     pub fn new(folder: PathBuf, variables: impl IntoIterator<Item = (String, String)>) -> Self {
-        let is_setting = |name: &str| VARIABLES.iter().any(|known| known.eq_ignore_ascii_case(name));
+        let is_setting =
+            |name: &str| VARIABLES.iter().chain(DESKTOP_VARIABLES).any(|known| known.eq_ignore_ascii_case(name));
         Self { folder, variables: variables.into_iter().filter(|(name, _)| is_setting(name)).collect() }
     }
 
@@ -63,8 +67,19 @@ pub struct Settings {
     pub session_ttl: Duration,
     pub session_scope: String,
     pub max_chars: Option<usize>,
-    pub proxies: Option<Matcher>,
-    pub cert_file: Option<PathBuf>,
+    pub proxies: Option<Proxies>,
+    pub authorities: Arc<Authorities>,
+    /// The variables by which a secret's command finds the client's keyring and screen.
+    pub desktop: Vec<(String, String)>,
+}
+
+/// Files of certificates to trust.
+#[derive(Debug, PartialEq, Eq, Hash)]
+pub struct Authorities {
+    /// In place of the system's.
+    pub instead: Vec<PathBuf>,
+    /// These may be folders too.
+    pub besides: Vec<PathBuf>,
 }
 
 impl Settings {
@@ -95,8 +110,12 @@ impl Settings {
                 .find("HTTP_SESSION_SCOPE")
                 .map_or_else(|| environment.folder.display().to_string(), |found| found.value.to_owned()),
             max_chars: layers.number("HTTP_MAX_CHARS", 1..=u32::MAX.into())?.map(|it| it as usize),
-            proxies: layers.proxies()?,
-            cert_file: layers.path("SSL_CERT_FILE"),
+            proxies: layers.proxies(),
+            authorities: Arc::new(layers.authorities()),
+            desktop: DESKTOP_VARIABLES
+                .iter()
+                .filter_map(|name| Some((name.to_string(), layers.find(name)?.value.to_owned())))
+                .collect(),
         })
     }
 }
@@ -122,6 +141,12 @@ impl DaemonSettings {
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "toml::Table")]
 pub(super) struct Defaults(BTreeMap<&'static str, String>);
+
+impl Defaults {
+    pub fn has(&self, variable: &str) -> bool {
+        self.0.contains_key(variable)
+    }
+}
 
 impl TryFrom<toml::Table> for Defaults {
     type Error = String;
@@ -205,16 +230,20 @@ impl Layers<'_> {
         self.find(name).map(|found| resolve_path(found.value, found.config_folder.unwrap_or(&self.environment.folder)))
     }
 
-    fn proxies(&self) -> Result<Option<Matcher>> {
-        let proxy = |name| {
-            let usable = |url: &str| Matcher::builder().all(url).build_strict().is_ok().then(|| url.to_owned());
-            self.parse(name, "a URL such as http://proxy.example:3128", usable).map(Option::unwrap_or_default)
-        };
-        let (all, http, https) = (proxy("ALL_PROXY")?, proxy("HTTP_PROXY")?, proxy("HTTPS_PROXY")?);
-        if all.is_empty() && http.is_empty() && https.is_empty() {
-            return Ok(None);
+    fn proxies(&self) -> Option<Proxies> {
+        let urls =
+            proxies::VARIABLES.map(|name| self.parse(name, "a URL such as http://proxy.example:3128", proxies::usable));
+        Proxies::new(urls, self.find("NO_PROXY").map_or("", |found| found.value))
+    }
+
+    fn authorities(&self) -> Authorities {
+        let instead = ["SSL_CERT_FILE", "CURL_CA_BUNDLE"].iter().filter_map(|name| self.path(name)).collect();
+        let mut besides: Vec<_> = self.path("NODE_EXTRA_CA_CERTS").into_iter().collect();
+        if let Some(Found { value, config_folder }) = self.find("SSL_CERT_DIR") {
+            let from = config_folder.unwrap_or(&self.environment.folder);
+            let folders = std::env::split_paths(value).filter(|folder| !folder.as_os_str().is_empty());
+            besides.extend(folders.map(|folder| resolve_path(folder, from)));
         }
-        let direct = self.find("NO_PROXY").map_or("", |found| found.value);
-        Ok(Some(Matcher::builder().all(all).http(http).https(https).no(direct).build_lossy()))
+        Authorities { instead, besides }
     }
 }

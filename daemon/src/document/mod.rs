@@ -12,11 +12,11 @@ pub use syntax::Syntax;
 pub use text::is_text;
 use url::Url;
 
-use crate::redact::{MARK, Redactor};
+use crate::redact::Redactor;
 use crate::warnings::Warnings;
 
-/// A shorter start of a secret tells nothing, and would match by chance.
-const TELLING_BYTES: usize = 4;
+pub const MAY_BE_SHORT: &str =
+    "The body did not end properly, so it may be cut short: check its end, or fetch it again";
 
 pub struct RawBody {
     pub url: Url,
@@ -25,6 +25,10 @@ pub struct RawBody {
     pub content_type: Option<String>,
     pub bytes: Vec<u8>,
     pub aborted: Option<AbortReason>,
+    pub may_be_short: bool,
+    /// Whether a secret has been masked in it already.
+    pub was_masked: bool,
+    pub can_be_fetched_again: bool,
 }
 
 pub struct Document {
@@ -37,6 +41,8 @@ pub struct Document {
     pub redacted: bool,
     pub error_status: Option<u16>,
     pub warnings: Warnings,
+    /// False for the answer to a write.
+    pub can_be_fetched_again: bool,
 }
 
 pub enum Data {
@@ -67,12 +73,28 @@ impl Data {
 
 impl Document {
     pub fn decode(body: RawBody, redactor: &Redactor) -> Self {
-        let RawBody { url, error_status, content_type, mut bytes, aborted } = body;
+        let RawBody {
+            url,
+            error_status,
+            content_type,
+            mut bytes,
+            aborted,
+            may_be_short,
+            was_masked,
+            can_be_fetched_again,
+        } = body;
         let media_type = media_type(content_type.as_deref());
         let is_cut = aborted.is_some();
         // As bytes first, since a caller may have chosen a character set that scrambles a secret.
-        let mut redacted = redact(&mut bytes, is_cut, redactor);
+        let mut redacted = was_masked;
+        if let Some(clean) = redactor.redact_bytes(&bytes) {
+            bytes = clean;
+            redacted = true;
+        }
         let mut warnings = Warnings::default();
+        if may_be_short {
+            warnings.add(MAY_BE_SHORT);
+        }
         let data = match text::decode(&bytes, content_type.as_deref(), is_cut) {
             None => Data::Binary(bytes),
             Some(text::Text { mut text, warning }) => {
@@ -82,7 +104,7 @@ impl Document {
             }
         };
         let pages = vec![(url, 0..data.as_bytes().len())];
-        Self { media_type, pages, data, aborted, redacted, error_status, warnings }
+        Self { media_type, pages, data, aborted, redacted, error_status, warnings, can_be_fetched_again }
     }
 
     pub fn size(&self) -> usize {
@@ -124,19 +146,6 @@ impl Document {
     pub fn framing(&self) -> Option<Framing> {
         Framing::of(&self.media_type)
     }
-}
-
-/// Says whether anything changed. In a body that was cut, the start of a secret at the very end counts too.
-fn redact(bytes: &mut Vec<u8>, is_cut: bool, redactor: &Redactor) -> bool {
-    let mut changed = redactor.redact_bytes(bytes).map(|clean| *bytes = clean).is_some();
-    if is_cut
-        && let Some(start) = redactor.start_of_unfinished(bytes)
-        && bytes.len() - start >= TELLING_BYTES
-    {
-        bytes.splice(start.., MARK.bytes());
-        changed = true;
-    }
-    changed
 }
 
 pub fn media_type(content_type: Option<&str>) -> String {

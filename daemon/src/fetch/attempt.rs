@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use super::cookies::HopCookies;
 use super::payload::Activity;
 use super::pools::{self, PoolLease};
+use super::range::Widening;
 use super::retry::FailureStage;
 use super::route::Route;
 use super::{Body, Credentials, Failure, Request, Response, Sender, TimeoutKind, failure};
@@ -42,6 +43,11 @@ impl<'a> Attempt<'a> {
         progress.begin_body("waiting for the server", 0, (payload.length() > 0).then(|| payload.length()));
 
         let mut outgoing = self.build_request(credentials, cookies);
+        // A resumed download is one stream to its reader, who finds a secret that lies across the break.
+        let mut widening = None;
+        if self.request.may_echo_secrets && self.request.resume.is_none() {
+            widening = Widening::apply(outgoing.headers_mut(), self.sender.known_secrets());
+        }
         // reqwest polls a body only once a connection has taken the request. So a write gets one even if it
         // is empty: that is how we know whether a write that failed may have been sent.
         let activity = (payload.length() > 0 || !self.request.is_idempotent()).then(Activity::default);
@@ -53,7 +59,7 @@ impl<'a> Attempt<'a> {
 
         let may_be_sent = activity.is_none_or(|activity| activity.last().is_some());
         match answer {
-            Some((Ok(response), _)) => Ok(self.into_response(response, started)),
+            Some((Ok(response), _)) => Ok(self.into_response(response, widening, started)?),
             Some((Err(error), has_dialled)) => Err(self.failure(&error, may_be_sent, has_dialled)),
             None => {
                 // An HTTP/2 connection that has gone silent would otherwise be used again and again.
@@ -77,6 +83,10 @@ impl<'a> Attempt<'a> {
         if let Some((from, validator)) = &request.resume {
             headers.insert(header::RANGE, format!("bytes={from}-").parse().expect("ASCII"));
             headers.insert(header::IF_RANGE, validator.clone());
+        }
+        // The caller could name a coding that we cannot see into.
+        if request.may_echo_secrets {
+            headers.remove(header::ACCEPT_ENCODING);
         }
         // A range of a compressed body could not be decoded.
         if request.decode && !headers.contains_key(header::RANGE) {
@@ -122,13 +132,19 @@ impl<'a> Attempt<'a> {
         Failure::new(error, failure::stage(cause, may_be_sent, has_dialled))
     }
 
-    fn into_response(self, mut response: reqwest::Response, started: Instant) -> Response {
-        let status = response.status();
+    fn into_response(
+        self,
+        mut response: reqwest::Response,
+        widening: Option<Widening>,
+        started: Instant,
+    ) -> Result<Response> {
+        let mut status = response.status();
         let version = response.version();
-        let headers = std::mem::take(response.headers_mut());
+        let mut headers = std::mem::take(response.headers_mut());
+        let slice = widening.map(|widening| widening.undo(&mut status, &mut headers)).transpose()?.flatten();
         let reason = match response.extensions().get::<ReasonPhrase>() {
-            Some(phrase) => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
-            None => status.canonical_reason().unwrap_or_default().to_owned(),
+            Some(phrase) if status == response.status() => String::from_utf8_lossy(phrase.as_bytes()).into_owned(),
+            _ => status.canonical_reason().unwrap_or_default().to_owned(),
         };
         let peer = if self.route.is_direct() { response.remote_addr().map(|address| address.ip()) } else { None };
         let progress = Arc::clone(self.sender.progress());
@@ -136,12 +152,13 @@ impl<'a> Attempt<'a> {
 
         let has_body =
             self.request.method != Method::HEAD && !matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
-        let decode = self.request.decode && has_body;
+        let decode = (self.request.decode || self.request.decode_unasked) && has_body;
         let mut body = Body::new(response, self.pool, &headers, decode, self.request.timeout, started, progress);
+        body.slice = slice.map(Box::new);
         // Such a response may still state a length (RFC 9113 §8.1.1), which must not be waited for.
         if !has_body {
             body.close();
         }
-        Response { status, reason, version, headers, peer, has_body, body }
+        Ok(Response { status, reason, version, headers, peer, has_body, body })
     }
 }

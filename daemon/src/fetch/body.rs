@@ -1,30 +1,25 @@
 //! A response's body, as a stream: decoded on the way, and under its request's timeout.
 
 use std::io;
-use std::pin::Pin;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use async_compression::tokio::bufread::{BrotliDecoder, DeflateDecoder, GzipDecoder, ZlibDecoder, ZstdDecoder};
 use bytes::Bytes;
-use futures_util::FutureExt;
-use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
-use http::{HeaderMap, header};
+use futures_util::stream::{self, StreamExt, TryStreamExt};
+use http::HeaderMap;
 
-use tokio::io::{AsyncBufReadExt, AsyncRead};
 use tokio::time::Instant;
-use tokio_util::io::{ReaderStream, StreamReader};
 
+use super::decode::{self, Chunks};
+use super::framing::Framing;
 use super::pools::PoolLease;
+use super::range::Slice;
 use super::{Progress, Timeout, TimeoutKind, failure};
 use crate::error::Result;
 
-const MOST_CODINGS: usize = 3;
 const JOINED_FRAMES: usize = 64;
 const JOINED_BYTES: usize = 256 << 10;
-const DECODED_CHUNK: usize = 64 << 10;
-
-type Chunks = BoxStream<'static, io::Result<Bytes>>;
 
 pub struct Body {
     /// Locked only so that a response may be borrowed across an `await`.
@@ -35,14 +30,11 @@ pub struct Body {
     timeout: Timeout,
     started: Instant,
     progress: Arc<Progress>,
-}
-
-#[derive(Clone, Copy)]
-enum Coding {
-    Gzip,
-    Deflate,
-    Brotli,
-    Zstd,
+    is_decoded: bool,
+    has_begun: bool,
+    /// Set if it ended with no proof that it was whole.
+    may_be_short: Arc<AtomicBool>,
+    pub(super) slice: Option<Box<Slice>>,
 }
 
 impl Body {
@@ -55,20 +47,54 @@ impl Body {
         started: Instant,
         progress: Arc<Progress>,
     ) -> Self {
-        let codings = if decode { codings(headers) } else { Vec::new() };
-        let stated = headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
-        let length = if codings.is_empty() { stated } else { None };
+        let is_decoded = decode && decode::is_coded(headers);
+        let framing = Framing::of(response.version(), headers);
+        let length = if is_decoded { None } else { framing.length() };
         progress.begin_body("receiving", 0, length);
-
-        let comes_in_frames = response.version() == http::Version::HTTP_2 || stated.is_none();
-        let mut chunks = response.bytes_stream().map_err(io::Error::other).boxed();
+        let comes_in_frames = response.version() == http::Version::HTTP_2 || framing.length().is_none();
+        let may_be_short = Arc::default();
+        // Compressed data shows for itself whether it is whole.
+        let was_abrupt = if is_decoded { Arc::default() } else { Arc::clone(&may_be_short) };
+        let mut chunks = framing.apply(response.bytes_stream().map_err(io::Error::other).boxed(), was_abrupt);
+        chunks = decode::without_transfer_codings(chunks, headers);
         if comes_in_frames {
             chunks = join_ready_frames(chunks);
         }
-        for coding in codings.into_iter().rev().take(MOST_CODINGS) {
-            chunks = decoded(chunks, coding);
+        if is_decoded {
+            chunks = decode::decoded(chunks, headers);
         }
-        Self { chunks: chunks.into(), pool: Some(pool), length, timeout, started, progress }
+        let pool = Some(pool);
+        Self {
+            chunks: chunks.into(),
+            pool,
+            length,
+            timeout,
+            started,
+            progress,
+            is_decoded,
+            has_begun: false,
+            may_be_short,
+            slice: None,
+        }
+    }
+
+    pub fn is_decoded(&self) -> bool {
+        self.is_decoded
+    }
+
+    /// For a body that has ended.
+    pub fn may_be_short(&self) -> bool {
+        self.may_be_short.load(Ordering::Relaxed)
+    }
+
+    /// Whether part of a secret lay in the range that it holds, and was masked.
+    pub fn has_masked(&self) -> bool {
+        self.slice.as_ref().is_some_and(|slice| slice.has_masked)
+    }
+
+    /// For time that we made it wait.
+    pub fn extend_time_limit(&mut self, by: Duration) {
+        self.started += by;
     }
 
     /// How many bytes it will yield, if that is known.
@@ -88,7 +114,19 @@ impl Body {
             TimeoutKind::Head => Some(next.await),
         };
         let read = in_time.ok_or_else(|| self.timeout.error())?;
-        let chunk = read.map_err(|error| failure::explain_broken_body(&error))?;
+        let mut chunk = match read {
+            Ok(chunk) => chunk,
+            Err(error) if self.has_begun && failure::is_ragged_end_of_coding(&error) => {
+                self.may_be_short.store(true, Ordering::Relaxed);
+                self.close();
+                None
+            }
+            Err(error) => return Err(failure::explain_broken_body(&error)),
+        };
+        if let Some(slice) = &mut self.slice {
+            chunk = slice.pass(chunk);
+        }
+        self.has_begun = true;
         self.progress.advance(chunk.as_ref().map_or(0, Bytes::len));
         Ok(chunk)
     }
@@ -107,19 +145,6 @@ impl Body {
             let _ = tokio::time::timeout(WORTH_WAITING, async { while let Ok(Some(_)) = self.chunk().await {} }).await;
         }
     }
-}
-
-/// In the order that they were applied. Servers put all sorts in this header; the rest is ignored.
-fn codings(headers: &HeaderMap) -> Vec<Coding> {
-    let lists = headers.get_all(header::CONTENT_ENCODING).iter().filter_map(|value| value.to_str().ok());
-    let coding = |name: &str| match name.trim().to_ascii_lowercase().as_str() {
-        "gzip" | "x-gzip" => Some(Coding::Gzip),
-        "deflate" => Some(Coding::Deflate),
-        "br" => Some(Coding::Brotli),
-        "zstd" => Some(Coding::Zstd),
-        _ => None,
-    };
-    lists.flat_map(|list| list.split(',')).filter_map(coding).collect()
 }
 
 /// HTTP/2's frames and HTTP/1's chunks hold a few KiB, and each costs its reader a wake-up and a
@@ -143,33 +168,6 @@ fn join_ready_frames(frames: Chunks) -> Chunks {
         Some((stream::iter(chunk.map(Ok).into_iter().chain(next)), frames))
     };
     stream::unfold(frames.fuse(), gather).flatten().boxed()
-}
-
-fn decoded(chunks: Chunks, coding: Coding) -> Chunks {
-    let decoder = async move {
-        let mut input = StreamReader::new(chunks);
-        let first_byte = input.fill_buf().await?.first().copied();
-        let decoder: Pin<Box<dyn AsyncRead + Send>> = match (coding, first_byte) {
-            (_, None) => Box::pin(input),
-            (Coding::Gzip, _) => {
-                let mut gzip = GzipDecoder::new(input);
-                gzip.multiple_members(true);
-                Box::pin(gzip)
-            }
-            // "deflate" means zlib's wrapping, whose first nibble is 8; some servers leave it off.
-            (Coding::Deflate, Some(byte)) if byte & 0x0f == 8 => Box::pin(ZlibDecoder::new(input)),
-            (Coding::Deflate, _) => Box::pin(DeflateDecoder::new(input)),
-            (Coding::Brotli, _) => Box::pin(BrotliDecoder::new(input)),
-            (Coding::Zstd, _) => {
-                let mut zstd = ZstdDecoder::new(input);
-                zstd.multiple_members(true);
-                Box::pin(zstd)
-            }
-        };
-        io::Result::Ok(ReaderStream::with_capacity(decoder, DECODED_CHUNK))
-    };
-    // A few bytes can decode to a great deal, or to a great deal of nothing, without ever waiting on the network.
-    stream::once(decoder).try_flatten().then(|chunk| tokio::task::yield_now().map(|()| chunk)).boxed()
 }
 
 #[cfg(test)]

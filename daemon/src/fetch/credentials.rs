@@ -7,9 +7,10 @@ use secrecy::{ExposeSecret, SecretString};
 use std::sync::Arc;
 use url::{Url, form_urlencoded};
 
+use super::overrides::method_overrides;
 use super::{RateLimiter, Request, TlsFiles};
-use crate::error::{Because, Kind, Result};
-use crate::guard;
+use crate::error::{Because, Kind, Result, invalid, quote_start};
+use crate::{guard, short_url};
 
 /// Where a request gets its credentials from.
 pub trait Authorizer: Send + Sync {
@@ -43,21 +44,41 @@ impl ProfileRules {
         same_origin && guard::is_below(url.path(), base) && (base.is_empty() || !may_climb(url.path()))
     }
 
-    /// Judges the method, and any that a header would have the server use in its place.
-    pub fn check_methods(&self, request: &Request) -> Result<()> {
-        self.check_method(&request.method)?;
-        for name in ["x-http-method-override", "x-http-method", "x-method-override"] {
-            for value in request.headers.get_all(name) {
-                if let Ok(method) = Method::from_bytes(&value.as_bytes().to_ascii_uppercase()) {
-                    self.check_method(&method)?;
-                }
-            }
-        }
-        Ok(())
+    /// The URL that `target` means: itself, or a path to append to `base_url`.
+    pub fn url(&self, target: &str) -> Result<Url> {
+        let base = self.base_url.as_str();
+        let is_absolute = target.split(['/', '?', '#']).next().is_some_and(|start| start.ends_with(':'));
+        let whole = if is_absolute {
+            target.to_owned()
+        } else if target.is_empty() || target.starts_with(['?', '#']) {
+            format!("{base}{target}")
+        } else {
+            format!("{}/{}", base.trim_end_matches('/'), target.strip_prefix('/').unwrap_or(target))
+        };
+        let url = Url::parse(&whole).map_err(|error| invalid(format!("`url` is neither a URL nor a path: {error}")))?;
+        self.check_covers(&url)?;
+        Ok(url)
     }
 
-    fn check_method(&self, method: &Method) -> Result<()> {
-        let Some(allowed) = self.methods.as_ref().filter(|allowed| !allowed.contains(method)) else { return Ok(()) };
+    pub fn check_covers(&self, url: &Url) -> Result<()> {
+        if self.covers(url) {
+            return Ok(());
+        }
+        Err(Kind::Blocked.because(format!(
+            "profile `{}` reaches only {} and below; give a path there, or leave out `profile`",
+            self.profile,
+            short_url::of(&self.base_url)
+        )))
+    }
+
+    /// Judges the method, and any that the request asks the server to use in its place.
+    pub fn check_methods(&self, request: &Request) -> Result<()> {
+        let Some(allowed) = &self.methods else { return Ok(()) };
+        let mut methods = method_overrides(request).into_iter().chain([request.method.to_string()]);
+        let Some(method) = methods.find(|method| !allowed.iter().any(|it| it == method.as_str())) else {
+            return Ok(());
+        };
+        let method = quote_start(&method);
         let profile = &self.profile;
         let allowed = allowed.iter().map(Method::as_str).collect::<Vec<_>>().join(", ");
         Err(Kind::Blocked.because(format!(

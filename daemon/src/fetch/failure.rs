@@ -3,7 +3,7 @@
 use std::error::Error as StdError;
 use std::io;
 
-use rustls::CertificateError;
+use rustls::{AlertDescription, CertificateError};
 use url::Url;
 
 use super::payload::UnreadableUpload;
@@ -95,8 +95,21 @@ fn is_bad_http(error: &reqwest::Error) -> bool {
 pub(super) fn explain_broken_body(error: &io::Error) -> Error {
     match find::<reqwest::Error>(error) {
         Some(_) => Kind::Protocol.because(format!("{LOST} in the middle of the body: {}", root_cause(error))),
+        None if error.kind() == io::ErrorKind::Unsupported => Kind::Protocol.because(error),
         None => Kind::Protocol.because(format!("the body is not in its stated Content-Encoding: {error}")),
     }
+}
+
+pub(super) fn is_unannounced_close(error: &io::Error) -> bool {
+    causes(error)
+        .filter_map(|cause| cause.downcast_ref::<io::Error>())
+        .any(|it| it.kind() == io::ErrorKind::UnexpectedEof)
+}
+
+/// Compressed data that lacks its trailer, or has stray bytes after it.
+pub(super) fn is_ragged_end_of_coding(error: &io::Error) -> bool {
+    let has_stray_bytes = error.to_string().contains("gzip header");
+    find::<reqwest::Error>(error).is_none() && (error.kind() == io::ErrorKind::UnexpectedEof || has_stray_bytes)
 }
 
 fn explain_tls(error: &rustls::Error) -> String {
@@ -108,6 +121,25 @@ fn explain_tls(error: &rustls::Error) -> String {
             "its certificate's issuer is not trusted; name the CA in SSL_CERT_FILE or in a profile's ca_file".into()
         }
         rustls::Error::InvalidMessage(_) => "it does not speak TLS on this port; try http://".into(),
+        rustls::Error::InvalidCertificate(CertificateError::NotValidForNameContext { presented, .. }) if presented.is_empty() => {
+            "its certificate lists no host; it must be issued again with a subjectAltName".into()
+        }
+        rustls::Error::InvalidCertificate(CertificateError::Other(cause)) => match format!("{cause:?}") {
+            name if name.contains("CaUsedAsEndEntity") => {
+                "its certificate is self-signed and not trusted; name that file in SSL_CERT_FILE or in a profile's ca_file".into()
+            }
+            name if name.contains("UnsupportedCertVersion") => {
+                "its certificate is of X.509 version 1; it must be issued again with a subjectAltName".into()
+            }
+            _ => error.to_string(),
+        },
+        rustls::Error::InvalidCertificate(CertificateError::UnsupportedSignatureAlgorithmContext { .. }) => {
+            "its certificate is signed by SHA-1 or with a key under 2,048 bits; it must be issued again".into()
+        }
+        rustls::Error::PeerIncompatible(_)
+        | rustls::Error::AlertReceived(AlertDescription::ProtocolVersion | AlertDescription::HandshakeFailure) => format!(
+            "{error}; it may want a client certificate, or offer only TLS 1.0, 1.1 or old ciphers, which are not supported"
+        ),
         other => other.to_string(),
     }
 }

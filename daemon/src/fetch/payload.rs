@@ -7,7 +7,8 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use bytes::Bytes;
-use futures_util::stream::{self, BoxStream, StreamExt};
+use futures_util::FutureExt;
+use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use hyper::body::{Frame, SizeHint};
 use parking_lot::Mutex;
 use tokio::time::Instant;
@@ -16,6 +17,10 @@ use super::Progress;
 use crate::offload;
 
 const CHUNK: u64 = 1 << 20;
+const BYTES_PER_TURN: usize = 128 << 10;
+/// Most refusals are decided by the stated length, so a body this large lets its head go first.
+const LARGE: u64 = 4 << 20;
+const TIME_TO_REFUSE: std::time::Duration = std::time::Duration::from_millis(5);
 
 #[derive(Clone, Default)]
 pub struct Payload(Vec<Segment>);
@@ -81,9 +86,29 @@ impl Payload {
             (0..segment.length()).step_by(CHUNK as usize).map(move |offset| segment.clone().chunk(offset))
         });
         // One chunk is read while the one before it is sent.
-        let chunks = stream::iter(chunks).buffered(2).boxed();
+        let mut chunks = stream::iter(chunks).buffered(2).boxed();
+        if self.length() > BYTES_PER_TURN as u64 {
+            chunks = in_turns(chunks);
+        }
+        if self.length() > LARGE {
+            chunks = stream::once(tokio::time::sleep(TIME_TO_REFUSE).map(|()| chunks)).flatten().boxed();
+        }
         UploadBody { chunks: Mutex::new(chunks), left: self.length(), activity, progress }
     }
+}
+
+type Chunks = BoxStream<'static, Result<Bytes, UnreadableUpload>>;
+
+/// A server may answer early, as with 413, and hang up. hyper gives up at a write that fails, even with that answer
+/// waiting, and sees it first only if the runtime has looked at the socket since the last write.
+fn in_turns(chunks: Chunks) -> Chunks {
+    let split = |chunk: Bytes| {
+        let starts = (0..chunk.len()).step_by(BYTES_PER_TURN);
+        stream::iter(starts.map(move |start| Ok(chunk.slice(start..chunk.len().min(start + BYTES_PER_TURN)))))
+    };
+    // In a task of its own, since hyper would poll a plain yield again at once.
+    let after_a_turn = |piece| tokio::spawn(tokio::task::yield_now()).map(|_| piece);
+    chunks.map_ok(split).try_flatten().then(after_a_turn).boxed()
 }
 
 /// When a connection last took anything of a request. `None` proves that nothing was sent.
@@ -103,7 +128,7 @@ impl Activity {
 /// A payload as reqwest reads it.
 pub(super) struct UploadBody {
     /// Locked only because reqwest wants a body that can be shared.
-    chunks: Mutex<BoxStream<'static, Result<Bytes, UnreadableUpload>>>,
+    chunks: Mutex<Chunks>,
     left: u64,
     activity: Activity,
     progress: Arc<Progress>,

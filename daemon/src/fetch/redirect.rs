@@ -15,6 +15,9 @@ pub fn target(request: &Request, response: &Response, followed: usize) -> Result
     let (Some(most), Some(location)) = (request.max_redirects, response.headers.get(header::LOCATION)) else {
         return Ok(None);
     };
+    if location.is_empty() {
+        return Ok(None);
+    }
     if followed >= most {
         return Err(Kind::TooManyRedirects.because(format!(
             "still redirected after {most} hops; raise `max_redirects`, or use a `session` if the site needs cookies"

@@ -32,6 +32,10 @@ pub struct Request {
     pub http1_only: bool,
     /// Whether to ask for a compressed body and decode it, or to pass the bytes on as they come.
     pub decode: bool,
+    /// Whether its server may know a profile's secret. Nothing is then asked of it that would hide one from redaction.
+    pub may_echo_secrets: bool,
+    /// Decodes a body that comes compressed though that was not asked for.
+    pub decode_unasked: bool,
     /// Asks for the body from this byte on, if it still has this validator.
     pub resume: Option<(u64, HeaderValue)>,
 }
@@ -81,6 +85,8 @@ impl Request {
             skip_verification: false,
             http1_only: false,
             decode: true,
+            may_echo_secrets: false,
+            decode_unasked: false,
             resume: None,
         }
     }

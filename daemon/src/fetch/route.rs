@@ -43,7 +43,7 @@ impl Route {
         let url = &request.url;
         let is_in_profile = request.rules.is_some();
         let mut rule = settings.guard.admit(url, is_in_profile)?;
-        let proxy = proxy_for(url, settings);
+        let proxy = proxy_for(url, settings)?;
         if proxy.is_some() {
             Box::pin(check_behind_proxy(request, &rule)).await?;
             // The resolver will see only the proxy, which may itself be private.
@@ -84,17 +84,17 @@ fn ping_patience(timeout: Duration) -> Duration {
     Duration::from_secs(timeout.as_secs().next_power_of_two())
 }
 
-fn proxy_for(url: &Url, settings: &Settings) -> Option<Proxy> {
-    let proxies = settings.proxies.as_ref()?;
+fn proxy_for(url: &Url, settings: &Settings) -> Result<Option<Proxy>> {
+    let Some(proxies) = &settings.proxies else { return Ok(None) };
     if guard::is_loopback(url) {
-        return None;
+        return Ok(None);
     }
-    let proxy = proxies.intercept(&url.origin().ascii_serialization().parse().ok()?)?;
-    Some(Proxy {
+    let Ok(origin) = url.origin().ascii_serialization().parse() else { return Ok(None) };
+    Ok(proxies.for_origin(&origin)?.map(|proxy| Proxy {
         url: proxy.uri().to_string(),
         http_auth: proxy.basic_auth().cloned(),
         socks_auth: proxy.raw_auth().map(|(user, password)| (user.to_owned(), password.to_owned())),
-    })
+    }))
 }
 
 /// Judges the addresses that the target has on this machine, since the proxy will dial it for us.

@@ -12,18 +12,20 @@ use crate::actors::{Actors, Scheduler, Scope, Sessions, Tokens};
 use crate::clock::Millis;
 use crate::config::Settings;
 use crate::error::Result;
+use crate::redact::KnownSecrets;
 
 pub struct Network {
     actors: Actors,
     pools: Pools,
+    known_secrets: Arc<KnownSecrets>,
     /// Requests that outlive their caller, such as a token exchange.
     detached: TaskTracker,
 }
 
 impl Network {
-    pub fn new(actors: Actors) -> Self {
+    pub fn new(actors: Actors, known_secrets: Arc<KnownSecrets>) -> Self {
         fair_reads::install();
-        Self { actors, pools: Pools::default(), detached: TaskTracker::new() }
+        Self { actors, pools: Pools::default(), known_secrets, detached: TaskTracker::new() }
     }
 
     /// Runs `work` to its end even if its caller leaves, or the daemon is asked to stop.
@@ -87,6 +89,10 @@ impl Sender {
 
     pub(super) fn scheduler(&self) -> &Scheduler {
         &self.network.actors.scheduler
+    }
+
+    pub(super) fn known_secrets(&self) -> &Arc<KnownSecrets> {
+        &self.network.known_secrets
     }
 
     pub(super) fn pools(&self) -> &Pools {

@@ -2,13 +2,13 @@
 //! a directory handle, so a link swapped in afterwards still cannot lead out.
 
 use std::fs::{self, File};
-use std::io::{self, Read};
+use std::io;
 use std::path::{Component, Path, PathBuf, Prefix};
 
 use cap_std::fs::Dir;
 use http_mcp_proto::Home;
 
-use crate::config::{MAX_BODY, resolve_path};
+use crate::config::resolve_path;
 use crate::error::{Because, Error, Kind, Result};
 
 /// Where a caller's files may be.
@@ -92,16 +92,6 @@ impl Fence {
             Ok((folder.open(&rest)?.into_std(), metadata.len()))
         };
         open().map_err(|error| failed("read", &path, &error))
-    }
-
-    pub fn read(&self, written: &str) -> Result<Vec<u8>> {
-        let (mut file, length) = self.open(written)?;
-        if length > MAX_BODY {
-            return Err(Kind::TooLarge.because(format!("{written} is over 64 MiB; stream it with --data-binary or -T")));
-        }
-        let mut bytes = Vec::new();
-        file.read_to_end(&mut bytes).map_err(|error| failed("read", written.as_ref(), &error))?;
-        Ok(bytes)
     }
 
     fn open_folder(&self, folder: &Path) -> io::Result<Dir> {

@@ -4,67 +4,94 @@
 use std::io;
 use std::path::PathBuf;
 use std::process::Stdio;
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, Command};
 use tokio::sync::Semaphore;
 
-use super::worker::{Answer, OUT_OF_MEMORY, Order, Source, TIME_LIMIT, Task};
+use super::worker::{Answer, OUT_OF_MEMORY, OUT_OF_TIME, Order, Source, Task};
 use super::{Filters, Markup, Notes};
+use crate::budget::Allowance;
 use crate::document::Document;
 use crate::error::{Because, Kind, Result};
 use crate::{json, offload};
 
 const MOST_BUSY: usize = 4;
 const MOST_IDLE: usize = 2;
+/// An outline is made beside the filters, since a call that asked for none must not wait for them.
+const MOST_OUTLINES: usize = 2;
+const WAIT_FOR_OUTLINE: Duration = Duration::from_millis(250);
+/// A worker limits its own processor time. This is for one that gets none.
+const LONGEST_TASK: Duration = Duration::from_secs(50);
 
 pub struct WorkerPool {
     turns: Semaphore,
+    outline_turns: Semaphore,
     idle: Mutex<Vec<Child>>,
 }
 
 impl Default for WorkerPool {
     fn default() -> Self {
-        Self { turns: Semaphore::new(MOST_BUSY), idle: Mutex::default() }
+        Self { turns: Semaphore::new(MOST_BUSY), outline_turns: Semaphore::new(MOST_OUTLINES), idle: Mutex::default() }
     }
 }
 
 impl WorkerPool {
-    pub async fn filter(&self, document: &Document, filters: &Filters, notes: &mut Notes) -> Result<String> {
+    pub async fn filter(
+        &self,
+        document: &Document,
+        filters: &Filters,
+        allowance: &Allowance,
+    ) -> Result<(String, Notes)> {
         let source = Source {
             framing: document.framing(),
             is_cut: document.aborted.is_some(),
             syntax: document.syntax(),
             pages: document.pages.clone(),
         };
-        self.run(Task::Filter(filters.clone(), source), document.data.as_bytes(), notes).await
+        self.run_in_turn(Task::Filter(filters.clone(), source), document.data.as_bytes(), allowance).await
     }
 
-    pub async fn find(&self, text: &str, phrase: &str, markup: Markup, notes: &mut Notes) -> Result<String> {
-        self.run(Task::Find(phrase.to_owned(), markup), text.as_bytes(), notes).await
+    pub async fn find(
+        &self,
+        text: &str,
+        phrase: &str,
+        markup: Markup,
+        allowance: &Allowance,
+    ) -> Result<(String, Notes)> {
+        self.run_in_turn(Task::Find(phrase.to_owned(), markup), text.as_bytes(), allowance).await
     }
 
-    pub async fn outline_of_json(&self, json: &str) -> Result<String> {
-        self.run(Task::OutlineJson, json.as_bytes(), &mut Notes::default()).await
+    /// Of markdown, or else of JSON.
+    pub async fn outline(&self, text: &str, markup: Markup) -> Option<String> {
+        let _turn = tokio::time::timeout(WAIT_FOR_OUTLINE, self.outline_turns.acquire()).await.ok()?;
+        let task = if markup == Markup::Markdown { Task::OutlineMarkdown } else { Task::OutlineJson };
+        let (outline, _) = self.run(task, text.as_bytes()).await.ok()?;
+        (!outline.is_empty()).then_some(outline)
     }
 
-    pub async fn outline_of_markdown(&self, markdown: &str) -> Result<String> {
-        self.run(Task::OutlineMarkdown, markdown.as_bytes(), &mut Notes::default()).await
+    async fn run_in_turn(&self, task: Task, input: &[u8], allowance: &Allowance) -> Result<(String, Notes)> {
+        let _among_callers_own = allowance.turn_to_filter().await;
+        let _among_all = self.turns.acquire().await;
+        let (text, notes) = self.run(task, input).await?;
+        allowance.grow_or_refuse(text.len())?;
+        Ok((text, notes))
     }
 
-    async fn run(&self, task: Task, input: &[u8], notes: &mut Notes) -> Result<String> {
-        let _turn = self.turns.acquire().await;
+    async fn run(&self, task: Task, input: &[u8]) -> Result<(String, Notes)> {
         // Dropping the worker, as a cancelled call or a timeout does, kills it.
-        let mut worker =
-            self.take().map_err(|error| Kind::Internal.because(format!("cannot start a filter process: {error}")))?;
+        let mut worker = self
+            .take()
+            .map_err(|error| Kind::Busy.because(format!("cannot start a filter process: {error}; call again")))?;
         let order = json::text(&Order { task, input_bytes: input.len() }) + "\n";
-        let (answer, text) = match tokio::time::timeout(TIME_LIMIT, converse(&mut worker, &order, input)).await {
+        let (answer, text) = match tokio::time::timeout(LONGEST_TASK, converse(&mut worker, &order, input)).await {
             Ok(Ok(answer)) => answer,
             Ok(Err(_)) => return Err(Kind::Filter.because(cause_of_death(worker).await)),
             Err(_) => {
                 return Err(
-                    Kind::Filter.because("the filter was stopped after 4.5 s; simplify it, or ask the server for less")
+                    Kind::Filter.because("the filter was stopped after 50 s; the machine is very busy, so try again")
                 );
             }
         };
@@ -77,8 +104,7 @@ impl WorkerPool {
         if answer.has_failed {
             return Err(Kind::Filter.because(text).with(|details| details.errors = answer.notes.errors));
         }
-        notes.add(answer.notes);
-        Ok(text)
+        Ok((text, answer.notes))
     }
 
     fn keep(&self, worker: Child) {
@@ -122,6 +148,7 @@ async fn converse(worker: &mut Child, order: &str, input: &[u8]) -> io::Result<(
 async fn cause_of_death(mut worker: Child) -> &'static str {
     match worker.wait().await.ok().and_then(|status| status.code()) {
         Some(OUT_OF_MEMORY) => "the filter was stopped at 900 MiB of memory; simplify it, or ask the server for less",
+        Some(OUT_OF_TIME) => "the filter was stopped after 4.5 s; simplify it, or ask the server for less",
         _ => "the filter crashed: the document is malformed or nested too deeply, or the program recurses without end",
     }
 }

@@ -1,11 +1,11 @@
 //! How a call is shown to people.
 
 use serde::Serialize;
-use url::{Position, Url};
+use url::Url;
+
+use crate::short_url;
 
 const LONGEST_METHOD: usize = 32;
-const LONGEST_SEGMENT: usize = 20;
-const MOST_SEGMENTS: usize = 24;
 
 #[derive(Clone, Default, Serialize)]
 pub struct Label {
@@ -17,20 +17,10 @@ pub struct Label {
 
 impl Label {
     pub fn of_request(method: &str, url: &Url) -> Self {
-        Self { method: method.chars().take(LONGEST_METHOD).collect(), url: shortened(url) }
+        Self { method: method.chars().take(LONGEST_METHOD).collect(), url: short_url::of(url) }
     }
 
     pub fn of_tool(name: &str) -> Self {
         Self { method: name.to_owned(), url: String::new() }
     }
-}
-
-/// Webhooks keep secrets in the user, the query and long path segments, so these are left out.
-fn shortened(url: &Url) -> String {
-    let mut shown = [url.scheme(), "://", &url[Position::BeforeHost..Position::AfterPort]].concat();
-    for segment in url.path_segments().into_iter().flatten().take(MOST_SEGMENTS) {
-        shown.push('/');
-        shown.push_str(if segment.len() > LONGEST_SEGMENT { "…" } else { segment });
-    }
-    shown
 }

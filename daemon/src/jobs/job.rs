@@ -52,7 +52,7 @@ impl Job {
     }
 
     /// Gives the call that was stored for it, unless it must not be made now.
-    pub async fn begin(&self) -> Result<String> {
+    pub async fn stored_call(&self) -> Result<String> {
         let row = self.row();
         if !row.repeatable {
             return Err(Kind::OutcomeUnknown.because(format!(
@@ -60,7 +60,6 @@ impl Job {
                 row.method
             )));
         }
-        self.resume()?;
         let (_, call) = self.store.job(row.id).done().await?.ok_or_else(|| internal("the job is not on disk"))?;
         Ok(call)
     }
@@ -92,7 +91,8 @@ impl Job {
         self.ended.cancelled().await;
     }
 
-    fn resume(&self) -> Result<()> {
+    /// Marks it as running, unless it is too late for that.
+    pub fn resume(&self) -> Result<()> {
         let mut row = self.row.lock();
         if clock::now() - row.due_at > TOO_LATE {
             let problem =

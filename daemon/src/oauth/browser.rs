@@ -11,17 +11,37 @@ use tokio::net::TcpListener;
 use tokio::sync::mpsc;
 use url::Url;
 
+use super::discovery::is_same_issuer;
 use super::{Grant, OAuthClient};
 use crate::error::{Because, Kind, Result, quote_start};
 use crate::guard;
 
 const PATIENCE: Duration = Duration::from_secs(600);
 
+/// Who must have sent the browser back (RFC 9207), lest one provider's code go to another.
+pub struct ExpectedIssuer {
+    pub url: Url,
+    pub always_names_itself: bool,
+}
+
+impl ExpectedIssuer {
+    fn check(&self, stated: Option<&String>) -> Result<()> {
+        let problem = match stated {
+            Some(stated) if !is_same_issuer(stated, &self.url) => format!("came from `{}`", quote_start(stated)),
+            None if self.always_names_itself => "lacks the `iss` that the provider promises".to_owned(),
+            _ => return Ok(()),
+        };
+        Err(Kind::Oauth
+            .because(format!("the answer to the login {problem}, so it was not used; check the profile's `issuer`")))
+    }
+}
+
 /// Has `show` send the person to `page`, and waits for their browser to bring back the code.
 pub async fn log_in_by_browser(
     client: &OAuthClient,
     page: Url,
     redirect: Option<&RedirectUrl>,
+    issuer: Option<ExpectedIssuer>,
     show: impl FnOnce(&Url),
 ) -> Result<Grant> {
     let (listener, redirect) = listen(redirect).await?;
@@ -47,6 +67,9 @@ pub async fn log_in_by_browser(
     };
     let mut query =
         query.ok_or_else(|| Kind::Timeout.because("nobody logged in within 10 minutes; run the command again"))?;
+    if let Some(issuer) = issuer {
+        issuer.check(query.get("iss"))?;
+    }
     let Some(code) = query.remove("code") else {
         let said = ["error", "error_description"].map(|name| query.get(name).map_or("", String::as_str)).join(" ");
         return Err(Kind::Oauth.because(format!("the provider refused the login: {}", quote_start(&said))));

@@ -98,10 +98,24 @@ impl OAuthClient {
     }
 
     pub async fn start_device_login(&self, sender: &Sender) -> Result<DeviceCode> {
+        // Google wants `client_id` in the form even beside Basic auth, and Okta refuses it there.
+        let uses_basic = self.secret.is_some() && self.auth_method != Some(AuthMethod::Form);
+        match self.request_device_code(sender, uses_basic).await {
+            Err(error) if uses_basic && error.oauth_code() == Some("invalid_request") => {
+                self.request_device_code(sender, false).await
+            }
+            outcome => outcome,
+        }
+    }
+
+    async fn request_device_code(&self, sender: &Sender, adds_id: bool) -> Result<DeviceCode> {
         let url = DeviceAuthorizationUrl::from_url(self.endpoint.url.clone());
         let client = self.library().set_device_authorization_url(url);
         let transport = Transport::new(&self.endpoint, sender, Expected::DeviceCode, &self.secret);
-        let request = with_extras!(self, client.exchange_device_code()).add_scopes(self.scope());
+        let mut request = with_extras!(self, client.exchange_device_code()).add_scopes(self.scope());
+        if adds_id {
+            request = request.add_extra_param("client_id", &self.id);
+        }
         let started: StandardDeviceAuthorizationResponse =
             transport.outcome_of(request.request_async(&transport)).await?;
         Ok(DeviceCode {
@@ -118,12 +132,15 @@ impl OAuthClient {
 
     /// Where to send the person, the `state` that must come back, and the PKCE verifier.
     pub(super) fn authorization_url(&self, page: Url, redirect: RedirectUrl) -> Result<(Url, CsrfToken, SecretString)> {
+        // Entra needs no consent for a refresh token, and where only an admin may consent, asking blocks the login.
+        let is_entra =
+            page.path().ends_with("/oauth2/v2.0/authorize") || page.domain() == Some("login.microsoftonline.com");
         let client = self.library().set_auth_uri(AuthUrl::from_url(page)).set_redirect_uri(redirect);
         let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let mut request = with_extras!(self, client.authorize_url(CsrfToken::new_random)).add_scopes(self.scope());
         // OpenID Connect §11 grants a refresh token only after consent has been asked for.
         let wants_refresh = self.scope.iter().flat_map(|scope| scope.split(' ')).any(|scope| scope == "offline_access");
-        if wants_refresh && !self.has_extra("prompt") {
+        if wants_refresh && !is_entra && !self.has_extra("prompt") {
             request = request.add_extra_param("prompt", "consent");
         }
         let (url, state) = request.set_pkce_challenge(challenge).url();

@@ -10,7 +10,7 @@ use super::provider_reply::ProviderReply;
 use crate::config::Settings;
 use crate::error::{Because, Kind, Result};
 use crate::fetch::{Fetch, Payload, ProfileRules, Request, Segment, Sender, Timeout, TlsFiles, check_url};
-use crate::redact::Redactor;
+use crate::redact::Secrets;
 
 const LARGEST_REPLY: usize = 1 << 20;
 
@@ -63,7 +63,7 @@ impl Endpoint {
         method: Method,
         headers: HeaderMap,
         body: Vec<u8>,
-        secrets: Redactor,
+        secrets: Secrets,
     ) -> Result<ProviderReply> {
         self.admit(sender.settings(), None)?;
         let timeout = Timeout { setting: "HTTP_TIMEOUT", ..Timeout::whole(sender.settings().timeout) };

@@ -10,9 +10,9 @@ mod endpoint;
 mod provider_reply;
 mod transport;
 
-pub use browser::log_in_by_browser;
+pub use browser::{ExpectedIssuer, log_in_by_browser};
 pub use cache::{obtain, run_to_the_end};
 pub use client::{Grant, OAuthClient};
 pub use device::{DeviceCode, DevicePoll, PollPacer};
-pub use discovery::discover;
+pub use discovery::Metadata;
 pub use endpoint::Endpoint;

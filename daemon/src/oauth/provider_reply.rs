@@ -10,7 +10,7 @@ use serde_json::{Map, Value, json};
 use url::form_urlencoded;
 
 use crate::error::{Because, Error, Kind, OAuthRefusal, Result, quote_start};
-use crate::redact::Redactor;
+use crate::redact::Secrets;
 
 const LONGEST_FIELD: usize = 64 << 10;
 const DAY_S: u64 = 24 * 3600;
@@ -40,11 +40,11 @@ pub struct ProviderReply {
     fields: Map<String, Value>,
     /// The body, if it is neither JSON nor a form.
     page: Option<String>,
-    secrets: Redactor,
+    secrets: Secrets,
 }
 
 impl ProviderReply {
-    pub fn new(status: StatusCode, peer: Option<IpAddr>, body: &[u8], secrets: Redactor) -> Self {
+    pub fn new(status: StatusCode, peer: Option<IpAddr>, body: &[u8], secrets: Secrets) -> Self {
         let text = encoding_rs::UTF_8.decode(body).0;
         let fields = serde_json::from_str(&text).ok().or_else(|| form_fields(&text));
         // Something that only fails to parse may still hold a token.
@@ -99,6 +99,10 @@ impl ProviderReply {
             _ => return None,
         };
         (1..=LONGEST_FIELD).contains(&text.len()).then_some(text)
+    }
+
+    pub fn is_true(&self, name: &str) -> bool {
+        self.fields.get(name) == Some(&Value::Bool(true))
     }
 
     /// A negative number counts as zero.

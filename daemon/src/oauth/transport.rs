@@ -12,7 +12,7 @@ use super::Endpoint;
 use super::provider_reply::Expected;
 use crate::error::{Because, Error, Kind, Result};
 use crate::fetch::Sender;
-use crate::redact::{Redactor, Secret};
+use crate::redact::{Secret, Secrets};
 
 /// Carries one exchange.
 pub struct Transport<'a> {
@@ -20,7 +20,7 @@ pub struct Transport<'a> {
     sender: &'a Sender,
     expected: Expected,
     /// What the request holds, and an error must not.
-    secrets: Redactor,
+    secrets: Secrets,
     /// Why the request failed. The crate's own errors lack the status, and may quote a token.
     failure: Mutex<Option<Error>>,
     polling_stopped: Notify,

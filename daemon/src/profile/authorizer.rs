@@ -37,8 +37,8 @@ impl ProfileAuthorizer {
     }
 
     /// A retry may come much later, when the user has changed the profile or removed it.
-    fn follow_config(&mut self) -> Result<()> {
-        let current = self.profiles.get_afresh(self.profile.name())?;
+    async fn follow_config(&mut self) -> Result<()> {
+        let current = self.profiles.get_afresh(self.profile.name()).await?;
         if !Arc::ptr_eq(&current, &self.profile) {
             self.profile = current;
             self.held = None;
@@ -47,10 +47,11 @@ impl ProfileAuthorizer {
     }
 
     /// A refused request must not run a command or start a login, so this comes first.
-    fn check_rules(&self, request: &Request) -> Result<()> {
+    async fn check_rules(&self, request: &Request) -> Result<()> {
         self.sender.settings().guard.admit(&request.url, true)?;
-        self.profile.check_reaches(&request.url)?;
-        self.profile.rules.check_methods(request)?;
+        let rules = self.profile.rules(self.sender.settings()).await?;
+        rules.check_covers(&request.url)?;
+        rules.check_methods(request)?;
         match &self.profile.config.tools {
             Some(allowed) => tools::check(request, allowed, self.profile.name()),
             None => Ok(()),
@@ -60,7 +61,7 @@ impl ProfileAuthorizer {
     /// Credentials other than the `rejected` ones, if the profile can find any.
     async fn obtain(&self, rejected: Option<&Held>) -> Result<Held> {
         let profile = &self.profile;
-        let fixed = profile.fixed_secrets(rejected.map(|held| &held.fixed)).await?;
+        let fixed = profile.fixed_secrets(self.sender.settings(), rejected.map(|held| &held.fixed)).await?;
         let token = profile.token(&self.sender, &fixed, rejected.and_then(|held| held.token.clone())).await?;
         let mut credentials = fixed.credentials.clone();
         if let Some(token) = &token {
@@ -76,9 +77,9 @@ impl Authorizer for ProfileAuthorizer {
     fn authorize<'a>(&'a mut self, request: &'a Request) -> BoxFuture<'a, Result<Credentials>> {
         Box::pin(async move {
             if self.held.is_some() {
-                self.follow_config()?;
+                self.follow_config().await?;
             }
-            self.check_rules(request)?;
+            self.check_rules(request).await?;
             let held = match self.held.take() {
                 Some(held) if held.since.elapsed() < SHARED_FOR => held,
                 _ => self.obtain(None).await?,

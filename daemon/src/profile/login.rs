@@ -1,7 +1,7 @@
 //! A profile's OAuth2 token: fetched and refreshed unasked, or else a person is asked to log in.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -20,11 +20,19 @@ use crate::config::{Flow, OAuthConfig};
 use crate::error::{Because, DevicePrompt, Error, Kind, Result};
 use crate::fetch::Sender;
 use crate::ids;
-use crate::oauth::{self, DevicePoll, Endpoint, Grant, OAuthClient, PollPacer};
+use crate::oauth::{self, DevicePoll, Endpoint, ExpectedIssuer, Grant, Metadata, OAuthClient, PollPacer};
 use crate::store::Token;
 
 /// Providers' codes for a refresh token that will never work again.
-const DEAD_GRANT: [&str; 2] = ["invalid_grant", "bad_refresh_token"];
+const DEAD_GRANT: [&str; 7] = [
+    "invalid_grant",
+    "bad_refresh_token",
+    "invalid_refresh_token",
+    "expired_token",
+    "interaction_required",
+    "consent_required",
+    "login_required",
+];
 
 pub(super) struct Login {
     /// What its token is cached under. The client secret is no part of it, so changing that costs no login.
@@ -32,8 +40,6 @@ pub(super) struct Login {
     device: Mutex<Option<DeviceLogin>>,
     /// Held while a device login is started, so that agents share one code.
     starting: tokio::sync::Mutex<()>,
-    /// Whether the stored login has stopped working.
-    is_refused: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -60,9 +66,7 @@ impl Login {
         let key = ids::fingerprint([identity.to_string()]);
         match earlier {
             Some(earlier) if earlier.key == key => Arc::clone(earlier),
-            _ => {
-                Arc::new(Self { key, device: Mutex::default(), starting: Default::default(), is_refused: false.into() })
-            }
+            _ => Arc::new(Self { key, device: Mutex::default(), starting: Default::default() }),
         }
     }
 
@@ -81,10 +85,12 @@ impl Profile {
     ) -> Result<Option<Arc<Token>>> {
         let Some(login) = &self.login else { return Ok(None) };
         let profile = Some(self.name().to_owned());
-        let request = TokenRequest { key: login.key.clone(), profile, rejected, ..TokenRequest::default() };
-        let renew = |lease: &Lease| Arc::clone(self).renew(sender.clone(), Arc::clone(fixed), lease.previous());
+        let request =
+            TokenRequest { key: login.key.clone(), profile, rejected: rejected.clone(), ..TokenRequest::default() };
+        let renew =
+            |lease: &Lease| Arc::clone(self).renew(sender.clone(), Arc::clone(fixed), lease.previous().or(rejected));
         let token = oauth::obtain(sender, request, renew).await?;
-        self.known_secrets.set_token(self.name(), &token);
+        self.known_secrets.set_token(self.name(), token.secrets());
         Ok(Some(token))
     }
 
@@ -99,7 +105,7 @@ impl Profile {
             let client = self.client(&sender, &fixed).await?;
             return self.exchange(&sender, &client, Grant::ClientCredentials).await;
         }
-        if let Some(refresh_token) = previous.and_then(|token| token.refresh_token.clone())
+        if let Some(refresh_token) = previous.as_ref().and_then(|token| token.refresh_token.clone())
             && login.pending().is_none()
         {
             let client = after_consent(self.client(&sender, &fixed).await?);
@@ -108,7 +114,9 @@ impl Profile {
                 outcome => return outcome,
             }
         }
-        login.is_refused.store(true, Ordering::Relaxed);
+        if let Some(previous) = previous {
+            sender.tokens().mark_refused(login.key.clone(), previous).await?;
+        }
         if config.flow == Flow::Device {
             return Err(ask_for_code(self.device_login(&sender, &fixed).await?.prompt));
         }
@@ -119,15 +127,16 @@ impl Profile {
     /// Logs a person in, once `show` has told them where to go.
     pub async fn log_in(self: &Arc<Self>, sender: &Sender, show: impl FnOnce(LoginPrompt)) -> Result<()> {
         let (config, _) = self.oauth()?;
-        let fixed = self.fixed_secrets(None).await?;
+        let fixed = self.fixed_secrets(sender.settings(), None).await?;
         let client = self.client(sender, &fixed).await?;
         match config.flow {
             Flow::ClientCredentials => self.redeem(sender, client, Grant::ClientCredentials).await,
             Flow::AuthorizationCode => {
-                let page = self.endpoint(sender, &config.authorization_url, "authorization_endpoint").await?;
+                let (page, issuer) = self.login_page(sender).await?;
                 page.check_scheme(sender.settings())?;
                 let show = |url: &Url| show(LoginPrompt { url: url.to_string(), user_code: None });
-                let grant = oauth::log_in_by_browser(&client, page.url, config.redirect_uri.as_ref(), show).await?;
+                let grant =
+                    oauth::log_in_by_browser(&client, page.url, config.redirect_uri.as_ref(), issuer, show).await?;
                 self.redeem(sender, after_consent(client), grant).await
             }
             Flow::Device => {
@@ -156,7 +165,7 @@ impl Profile {
         if login.pending().is_some() {
             return Ok(LoginState::Pending);
         }
-        let works = tokens.has_login(login.key.clone()).await? && !login.is_refused.load(Ordering::Relaxed);
+        let works = tokens.has_login(login.key.clone()).await?;
         Ok(if works { LoginState::LoggedIn } else { LoginState::LoggedOut })
     }
 
@@ -206,8 +215,8 @@ impl Profile {
 
     async fn exchange(&self, sender: &Sender, client: &OAuthClient, grant: Grant) -> Result<Token> {
         let token = client.exchange(sender, &grant).await?;
-        self.known_secrets.set_token(self.name(), &token);
-        self.oauth()?.1.is_refused.store(false, Ordering::Relaxed);
+        self.known_secrets.set_token(self.name(), token.secrets());
+
         Ok(token)
     }
 
@@ -227,12 +236,28 @@ impl Profile {
 
     /// The endpoint that the user wrote, or else the one that the issuer lists as `name`.
     async fn endpoint(&self, sender: &Sender, written: &Option<Url>, name: &str) -> Result<Endpoint> {
-        let trusted = |url: &Url| Endpoint::trusted(url.clone(), self.rules.tls.clone());
-        match (written, &self.oauth()?.0.issuer) {
-            (Some(url), _) => Ok(trusted(url)),
-            (None, Some(issuer)) => oauth::discover(sender, &trusted(issuer), name).await,
-            (None, None) => Err(Kind::Config.because(format!("profile `{}` has no {name}", self.name()))),
+        match written {
+            Some(url) => Ok(Endpoint::trusted(url.clone(), self.tls.clone())),
+            None => self.metadata(sender).await?.endpoint(name),
         }
+    }
+
+    async fn login_page(&self, sender: &Sender) -> Result<(Endpoint, Option<ExpectedIssuer>)> {
+        let (config, _) = self.oauth()?;
+        let (page, always_names_itself) = match &config.authorization_url {
+            Some(url) => (Endpoint::trusted(url.clone(), self.tls.clone()), false),
+            None => {
+                let metadata = self.metadata(sender).await?;
+                (metadata.endpoint("authorization_endpoint")?, metadata.sends_iss())
+            }
+        };
+        Ok((page, config.issuer.clone().map(|url| ExpectedIssuer { url, always_names_itself })))
+    }
+
+    async fn metadata(&self, sender: &Sender) -> Result<Metadata> {
+        let missing = || Kind::Config.because(format!("profile `{}` has no `issuer`", self.name()));
+        let issuer = self.oauth()?.0.issuer.clone().ok_or_else(missing)?;
+        Metadata::fetch(sender, Endpoint::trusted(issuer, self.tls.clone())).await
     }
 
     fn oauth(&self) -> Result<(&OAuthConfig, &Arc<Login>)> {

@@ -1,7 +1,7 @@
 //! Profiles: credentials that the model never sees, and the limits that come with them.
 
 mod authorizer;
-mod known_secrets;
+mod base_url;
 mod login;
 mod registry;
 mod secrets;
@@ -11,18 +11,23 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use authorizer::ProfileAuthorizer;
-use known_secrets::KnownSecrets;
+
 use login::Login;
 pub use registry::{ListedProfile, Profiles};
 use url::Url;
 
-use crate::config::{Config, ProfileConfig, resolve_path};
-use crate::error::{Because, Kind, Result, invalid};
+use crate::config::{BaseUrl, Config, ProfileConfig, Settings, resolve_path};
+use crate::error::{Result, internal};
 use crate::fetch::{ProfileRules, RateLimiter, TlsFiles};
+use crate::redact::KnownSecrets;
 
 pub struct Profile {
+    name: String,
     config: Arc<ProfileConfig>,
-    rules: Arc<ProfileRules>,
+    rate: Option<Arc<RateLimiter>>,
+    tls: TlsFiles,
+    /// `None` where `base_url` is a secret that must first be read.
+    written_rules: Option<Arc<ProfileRules>>,
     /// Where its relative paths start.
     folder: PathBuf,
     fixed: tokio::sync::Mutex<secrets::Cache>,
@@ -40,61 +45,48 @@ impl Profile {
             ca: config.ca_file.as_ref().map(path),
             identity: config.client_cert.as_ref().map(|cert| cert.files().map(path)),
         };
-        let earlier_limiter = earlier.and_then(|earlier| earlier.rules.rate.clone());
+        let earlier_limiter = earlier.and_then(|earlier| earlier.rate.clone());
         let earlier_login = earlier.and_then(|earlier| earlier.login.as_ref());
-        let rules = ProfileRules {
-            profile: name.to_owned(),
-            base_url: config.base_url.clone(),
-            methods: config.methods.clone(),
+        let mut profile = Self {
+            name: name.to_owned(),
             rate: config.rate.map(|rate| RateLimiter::reuse_or_new(earlier_limiter, rate)),
             tls,
-        };
-        Ok(Self {
+            written_rules: None,
             login: config.oauth2.as_ref().map(|oauth| Login::new(name, oauth, earlier_login)),
             config,
-            rules: Arc::new(rules),
             folder: file.folder.clone(),
             fixed: tokio::sync::Mutex::default(),
             known_secrets,
-        })
+        };
+        if let BaseUrl::Written(url) = &profile.config.base_url {
+            profile.written_rules = Some(profile.rules_at(url.clone()));
+        }
+        Ok(profile)
     }
 
     pub fn name(&self) -> &str {
-        &self.rules.profile
+        &self.name
     }
 
-    pub fn rules(&self) -> &Arc<ProfileRules> {
-        &self.rules
+    pub async fn rules(&self, settings: &Settings) -> Result<Arc<ProfileRules>> {
+        if let Some(rules) = &self.written_rules {
+            return Ok(Arc::clone(rules));
+        }
+        let fixed = Box::pin(self.fixed_secrets(settings, None)).await?;
+        fixed.base_url.clone().map(|url| self.rules_at(url)).ok_or_else(|| internal("`base_url` was not read"))
+    }
+
+    fn rules_at(&self, base_url: Url) -> Arc<ProfileRules> {
+        Arc::new(ProfileRules {
+            profile: self.name.clone(),
+            base_url,
+            methods: self.config.methods.clone(),
+            rate: self.rate.clone(),
+            tls: self.tls.clone(),
+        })
     }
 
     pub fn is_mcp_server(&self) -> bool {
         self.config.mcp || self.config.tools.is_some()
-    }
-
-    /// The URL that `target` means: itself, or a path to append to `base_url`.
-    pub fn url(&self, target: &str) -> Result<Url> {
-        let base = self.config.base_url.as_str();
-        let is_absolute = target.split(['/', '?', '#']).next().is_some_and(|start| start.ends_with(':'));
-        let whole = if is_absolute {
-            target.to_owned()
-        } else if target.is_empty() || target.starts_with(['?', '#']) {
-            format!("{base}{target}")
-        } else {
-            format!("{}/{}", base.trim_end_matches('/'), target.strip_prefix('/').unwrap_or(target))
-        };
-        let url = Url::parse(&whole).map_err(|error| invalid(format!("`url` is neither a URL nor a path: {error}")))?;
-        self.check_reaches(&url)?;
-        Ok(url)
-    }
-
-    fn check_reaches(&self, url: &Url) -> Result<()> {
-        if self.rules.covers(url) {
-            return Ok(());
-        }
-        Err(Kind::Blocked.because(format!(
-            "profile `{}` reaches only {} and below; give a path there, or leave out `profile`",
-            self.name(),
-            self.config.base_url
-        )))
     }
 }

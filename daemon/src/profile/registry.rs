@@ -8,12 +8,13 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use url::Url;
 
+use super::Profile;
 use super::login::LoginState;
-use super::{KnownSecrets, Profile};
 use crate::actors::Tokens;
-use crate::config::{Config, ConfigFile, Stamp};
+use crate::config::{Config, ConfigFile, Settings, Stamp};
 use crate::error::Result;
-use crate::redact::Redactor;
+use crate::redact::{KnownSecrets, MARK, Redactor};
+use crate::short_url;
 
 pub struct Profiles {
     file: Arc<ConfigFile>,
@@ -34,14 +35,14 @@ struct SecretSources {
 #[derive(Serialize)]
 pub struct ListedProfile {
     pub name: String,
-    base_url: Url,
+    base_url: String,
     methods: Option<Vec<String>>,
     login: LoginState,
 }
 
 impl Profiles {
-    pub fn new(file: Arc<ConfigFile>, tokens: Tokens) -> Self {
-        Self { file, tokens, used: Mutex::default(), known_secrets: Arc::default(), sources: Default::default() }
+    pub fn new(file: Arc<ConfigFile>, tokens: Tokens, known_secrets: Arc<KnownSecrets>) -> Self {
+        Self { file, tokens, used: Mutex::default(), known_secrets, sources: Default::default() }
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Profile>> {
@@ -49,8 +50,8 @@ impl Profiles {
     }
 
     /// For a call that has been under way for a while.
-    pub(super) fn get_afresh(&self, name: &str) -> Result<Arc<Profile>> {
-        self.file.refresh();
+    pub(super) async fn get_afresh(&self, name: &str) -> Result<Arc<Profile>> {
+        self.file.refresh().await;
         self.get_in(&*self.file.last_good()?, name)
     }
 
@@ -76,12 +77,28 @@ impl Profiles {
             let methods = profile.config.methods.as_ref();
             listed.push(ListedProfile {
                 name: name.clone(),
-                base_url: profile.config.base_url.clone(),
+                base_url: profile.base_url_at_hand().await.map_or(MARK.into(), |url| short_url::of(&url)),
                 methods: methods.map(|methods| methods.iter().map(ToString::to_string).collect()),
                 login: profile.login_state(&self.tokens).await?,
             });
         }
         Ok(listed)
+    }
+
+    /// Whether some profile's secrets go to this URL's origin, and so may come back from it to any call.
+    /// With `settings`, those from a command are read now, for a session's cookie may hold one from an earlier daemon.
+    pub async fn share_origin(&self, url: &Url, settings: Option<&Settings>) -> bool {
+        let config = self.file.last_good().unwrap_or_default();
+        let mut is_shared = false;
+        for profile in config.profiles.keys().filter_map(|name| self.get_in(&config, name).ok()) {
+            if Box::pin(profile.base_url_at_hand()).await.is_some_and(|base| base.origin() == url.origin()) {
+                is_shared = true;
+                if let Some(settings) = settings {
+                    Box::pin(profile.read_secrets_once(settings)).await;
+                }
+            }
+        }
+        is_shared
     }
 
     /// Whether some profile gets its tokens from this endpoint.
@@ -110,7 +127,7 @@ impl Profiles {
         for profile in config.profiles.keys().filter_map(|name| self.get_in(&config, name).ok()) {
             files.extend(profile.learn_secrets_at_hand().await);
             if let Ok(Some(token)) = self.tokens.of_profile(profile.name().to_owned()).await {
-                self.known_secrets.set_token(profile.name(), &token);
+                self.known_secrets.set_token(profile.name(), token.secrets());
             }
         }
         self.known_secrets.make_room(|name| config.profiles.contains_key(name));

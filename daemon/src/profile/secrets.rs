@@ -12,22 +12,26 @@ use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncReadExt;
 use tokio::process::Command;
 
-use super::Profile;
+use url::Url;
+
+use super::{Profile, base_url};
 use crate::clock::{self, Millis};
-use crate::config::{SecretSource, Stamp, read_text, resolve_path};
+use crate::config::{BaseUrl, SecretSource, Settings, Stamp, read_text, resolve_path};
 use crate::error::{Because, Error, Kind, Result};
 use crate::fetch::{Credentials, is_secret_name};
 use crate::{offload, redact};
 
 /// How long a command's output is reused, unless a server turns it down first.
 const REUSED_FOR: Duration = Duration::from_secs(300);
-/// Long enough for a person to unlock a password manager.
-const COMMAND_PATIENCE: Duration = Duration::from_secs(60);
+/// Long enough for a person to unlock a password manager, and short of where hosts cut a call off.
+const COMMAND_PATIENCE: Duration = Duration::from_secs(50);
 const LONGEST_SECRET: u64 = 64 << 10;
 
 pub struct FixedSecrets {
     pub credentials: Credentials,
     pub client_secret: Option<SecretString>,
+    /// If it is a secret, and has been read.
+    pub base_url: Option<Url>,
 }
 
 #[derive(Default)]
@@ -44,16 +48,21 @@ struct Fixed {
 }
 
 /// Which secrets are read. A mark stands in for the rest.
-#[derive(Clone, Copy, PartialEq)]
-enum Reveal {
+#[derive(Clone, Copy)]
+enum Reveal<'a> {
     Nothing,
     TextAndFiles,
-    All,
+    /// Commands run in the desktop session of the caller whose settings these are.
+    All(&'a Settings),
 }
 
 impl Profile {
     /// Reads the secrets, unless those at hand are current and are not the `rejected` ones.
-    pub(super) async fn fixed_secrets(&self, rejected: Option<&Arc<FixedSecrets>>) -> Result<Arc<FixedSecrets>> {
+    pub(super) async fn fixed_secrets(
+        &self,
+        settings: &Settings,
+        rejected: Option<&Arc<FixedSecrets>>,
+    ) -> Result<Arc<FixedSecrets>> {
         let asked_at = Instant::now();
         let mut cache = self.fixed.lock().await;
         let is_usable = |fixed: &&Fixed| {
@@ -66,13 +75,31 @@ impl Profile {
             (None, Some((failed_at, error))) if *failed_at > asked_at => return Err(error.clone()),
             _ => {}
         }
-        let mut reader = Reader::new(self, Reveal::All);
+        let mut reader = Reader::new(self, Reveal::All(settings));
         let loaded = Box::pin(reader.read_all())
             .await
             .inspect_err(|error| cache.failure = Some((Instant::now(), error.clone())))?;
         self.known_secrets.set_fixed(self.name(), &reader.hidden);
         let fixed = Fixed { loaded: Arc::new(loaded), files: reader.files, expires_at: clock::after(REUSED_FOR) };
         Ok(Arc::clone(&cache.fixed.insert(fixed).loaded))
+    }
+
+    /// Unless this daemon has tried before.
+    pub(super) async fn read_secrets_once(&self, settings: &Settings) {
+        let is_new = matches!(*self.fixed.lock().await, Cache { fixed: None, failure: None });
+        if is_new {
+            let _ = self.fixed_secrets(settings, None).await;
+        }
+    }
+
+    /// Unless it would take a command to find out.
+    pub(super) async fn base_url_at_hand(&self) -> Option<Url> {
+        let read_before = || self.fixed.try_lock().ok()?.fixed.as_ref()?.loaded.base_url.clone();
+        match &self.config.base_url {
+            BaseUrl::Written(url) => Some(url.clone()),
+            BaseUrl::Secret(_) if let Some(url) = read_before() => Some(url),
+            BaseUrl::Secret(_) => Reader::new(self, Reveal::TextAndFiles).read_base_url().await.ok()?,
+        }
     }
 
     /// Learns the secrets that can be read with no command run, and gives the files that hold any.
@@ -108,19 +135,20 @@ impl Profile {
 
 struct Reader<'a> {
     profile: &'a Profile,
-    reveal: Reveal,
+    reveal: Reveal<'a>,
     files: Vec<(PathBuf, Stamp)>,
     /// What must never be shown.
     hidden: Vec<SecretString>,
 }
 
 impl<'a> Reader<'a> {
-    fn new(profile: &'a Profile, reveal: Reveal) -> Self {
+    fn new(profile: &'a Profile, reveal: Reveal<'a>) -> Self {
         Self { profile, reveal, files: Vec::new(), hidden: Vec::new() }
     }
 
     async fn read_all(&mut self) -> Result<FixedSecrets> {
         let config = &self.profile.config;
+        let base_url = self.read_base_url().await?;
         let mut headers: Vec<(HeaderName, String)> = Vec::new();
         for (name, source) in &config.headers {
             headers.push((name.clone(), self.read(name.as_str(), source, is_secret_name(name.as_str())).await?));
@@ -150,14 +178,37 @@ impl<'a> Reader<'a> {
             Some(source) => Some(self.read("client_secret", source, true).await?.into()),
             None => None,
         };
-        Ok(FixedSecrets { credentials, client_secret })
+        Ok(FixedSecrets { credentials, client_secret, base_url })
+    }
+
+    async fn read_base_url(&mut self) -> Result<Option<Url>> {
+        let source = match &self.profile.config.base_url {
+            BaseUrl::Secret(source) => source,
+            BaseUrl::Written(url) => {
+                self.hidden.extend(base_url::tokens_in(url).map(Into::into));
+                return Ok(None);
+            }
+        };
+        let text = self.read("base_url", source, true).await?;
+        if text == redact::MARK {
+            return Ok(None);
+        }
+        let url = BaseUrl::parse(&text).map_err(|cause| self.profile.broken("base_url", cause))?;
+        // Only its path is hidden, so that a result still shows which server answered.
+        self.hidden.pop();
+        self.hidden.extend(base_url::secret_parts(&url).map(Into::into));
+        Ok(Some(url))
+    }
+
+    fn desktop(&self) -> &[(String, String)] {
+        if let Reveal::All(settings) = self.reveal { &settings.desktop } else { &[] }
     }
 
     fn may_read(&self, source: &SecretSource) -> bool {
         match (self.reveal, source) {
             // Reading a named pipe is running whatever feeds it.
             (Reveal::TextAndFiles, SecretSource::File(path)) => resolve_path(path, &self.profile.folder).is_file(),
-            (Reveal::TextAndFiles, SecretSource::Text(_)) | (Reveal::All, _) => true,
+            (Reveal::TextAndFiles, SecretSource::Text(_)) | (Reveal::All(_), _) => true,
             _ => false,
         }
     }
@@ -171,7 +222,7 @@ impl<'a> Reader<'a> {
             SecretSource::Text(text) if !is_secret => return Ok(text.expose_secret().to_owned()),
             _ if !self.may_read(source) => return Ok(redact::MARK.to_owned()),
             SecretSource::Text(text) => Ok(text.expose_secret().to_owned()),
-            SecretSource::Command(command) => run(command).await,
+            SecretSource::Command(command) => run(command, self.desktop()).await,
             SecretSource::File(written) => {
                 let path = resolve_path(written, &self.profile.folder);
                 offload::blocking(move || read_text(&path).map_err(|error| format!("{}: {error}", path.display())))
@@ -194,11 +245,12 @@ impl<'a> Reader<'a> {
 }
 
 /// Neither the command's arguments nor its output go into an error: either may hold the secret.
-async fn run(command: &[String]) -> Result<String, String> {
+async fn run(command: &[String], desktop: &[(String, String)]) -> Result<String, String> {
     let (program, arguments) = command.split_first().ok_or("its command is empty")?;
     let output = async {
         let mut command = Command::new(Home::expand_tilde(program.into()));
         command.args(arguments).env_clear().envs(launch::session_environment()).current_dir(Home::user_folder()?);
+        command.envs(desktop.iter().cloned());
         let mut child =
             command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn()?;
         let mut output = String::new();
@@ -209,6 +261,6 @@ async fn run(command: &[String]) -> Result<String, String> {
         Ok(Ok((status, output))) if status.success() => Ok(output),
         Ok(Ok((status, _))) => Err(format!("`{program}` failed ({status}); run it in a terminal to see why")),
         Ok(Err(error)) => Err(format!("`{program}` cannot be run: {error}; write its full path")),
-        Err(_) => Err(format!("`{program}` did not finish within 60 s")),
+        Err(_) => Err(format!("`{program}` did not finish within 50 s")),
     }
 }

@@ -1,60 +1,77 @@
 //! Finding secrets in what a server sends back.
+//!
+//! Only a whole secret ever changes what is shown. If the start of one did, a server that echoes a guess
+//! would give it away a letter at a time. So whoever cuts a body reads past the cut, or cuts between words.
 
+mod known;
+mod pattern;
 mod secret;
+mod stream_mask;
 #[cfg(test)]
 mod tests;
 
 use std::ops::Range;
 use std::sync::Arc;
 
-use secrecy::{ExposeSecret, SecretString};
+use aho_corasick::AhoCorasick;
+pub use known::{KnownSecrets, Redactor};
+use pattern::Pattern;
 pub use secret::Secret;
 use serde_json::Value;
+pub use stream_mask::StreamMask;
 
 pub const MARK: &str = "[redacted]";
 
+/// Some secrets, ready to be looked for.
 #[derive(Clone, Default)]
-pub struct Redactor(Arc<[Arc<Secret>]>);
+pub struct Secrets {
+    list: Arc<[Arc<Secret>]>,
+    /// Rules out nearly every text in one pass. `None` rules out nothing.
+    anchors: Option<AhoCorasick>,
+}
 
-impl FromIterator<Arc<Secret>> for Redactor {
+impl FromIterator<Arc<Secret>> for Secrets {
     fn from_iter<I: IntoIterator<Item = Arc<Secret>>>(secrets: I) -> Self {
-        Self(secrets.into_iter().collect())
+        let mut secrets = Self { list: secrets.into_iter().collect(), anchors: None };
+        secrets.anchors = AhoCorasick::new(secrets.patterns().flat_map(|pattern| &pattern.anchors)).ok();
+        secrets
     }
 }
 
-impl Redactor {
+impl Secrets {
     pub fn with(&self, more: Option<Arc<Secret>>) -> Self {
-        self.0.iter().cloned().chain(more).collect()
-    }
-
-    pub fn without(&self, exempt: &[SecretString]) -> Self {
-        if exempt.is_empty() {
-            return self.clone();
-        }
-        self.0.iter().filter(|secret| !exempt.iter().any(|text| secret.is(text.expose_secret()))).cloned().collect()
+        self.list.iter().cloned().chain(more).collect()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.list.is_empty()
     }
 
     /// A quick look. It holds for `text` as JSON too, so it can rule out a whole result.
     pub fn may_match(&self, text: &[u8]) -> bool {
-        self.0.iter().any(|secret| secret.may_be_in(text))
+        !self.is_empty() && self.anchors.as_ref().is_none_or(|anchors| anchors.is_match(text))
+    }
+
+    /// How far a secret can reach past a cut.
+    pub fn margin(&self) -> usize {
+        self.patterns().map(|pattern| pattern.longest).max().unwrap_or(0)
     }
 
     /// `text` with a mark in place of each secret, or `None` if it has none.
     pub fn redact_bytes(&self, text: &[u8]) -> Option<Vec<u8>> {
-        self.replace(text, |_| MARK.into())
-    }
-
-    /// The same, but each mark is as long as what it hides.
-    pub fn mask(&self, text: &[u8]) -> Option<Vec<u8>> {
-        self.replace(text, |length| {
-            let mut mask = if length < MARK.len() { Vec::new() } else { MARK.into() };
-            mask.resize(length, b'*');
-            mask
-        })
+        let spans = self.spans(text);
+        if spans.is_empty() {
+            return None;
+        }
+        let mut clean = Vec::with_capacity(text.len());
+        let mut copied_to = 0;
+        for span in spans {
+            clean.extend_from_slice(&text[copied_to..span.start]);
+            clean.extend(MARK.bytes());
+            copied_to = span.end;
+        }
+        clean.extend_from_slice(&text[copied_to..]);
+        Some(clean)
     }
 
     /// Redacts in place, and says whether anything changed.
@@ -81,30 +98,35 @@ impl Redactor {
         changed
     }
 
-    /// Where the ending of `text` begins that more bytes could make into a secret.
-    pub fn start_of_unfinished(&self, text: &[u8]) -> Option<usize> {
-        self.0.iter().filter_map(|secret| secret.start_of_unfinished(text)).min()
+    /// Shortens `text` to `length`, or to the end of a secret that lies across that place.
+    pub fn cut(&self, text: &mut Vec<u8>, length: usize) {
+        let from = length.saturating_sub(self.margin());
+        let across =
+            self.spans(&text[from..]).into_iter().find(|it| from + it.start < length && length < from + it.end);
+        text.truncate(across.map_or(length, |span| from + span.end));
     }
 
-    fn replace(&self, text: &[u8], mark_for: impl Fn(usize) -> Vec<u8>) -> Option<Vec<u8>> {
-        let spans = self.spans(text);
-        if spans.is_empty() {
-            return None;
-        }
-        let mut clean = Vec::with_capacity(text.len());
-        let mut copied_to = 0;
-        for span in spans {
-            clean.extend_from_slice(&text[copied_to..span.start]);
-            clean.extend(mark_for(span.len()));
-            copied_to = span.end;
-        }
-        clean.extend_from_slice(&text[copied_to..]);
-        Some(clean)
+    /// Whether no secret can go on past this byte.
+    fn ends_word(&self, byte: u8) -> bool {
+        b" \t\r\n\"<>{}".contains(&byte) && !self.list.iter().any(|secret| secret.text.as_bytes().contains(&byte))
+    }
+
+    /// Drops the word that `text` stops in, which may be the start of a secret whose rest never came.
+    pub fn drop_last_word(&self, text: &mut Vec<u8>) {
+        let word = text.iter().rev().take(self.margin()).take_while(|byte| !self.ends_word(**byte)).count();
+        self.cut(text, text.len() - word);
+    }
+
+    fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.list.iter().flat_map(|secret| &secret.patterns)
     }
 
     /// In order, with those that overlap joined.
     fn spans(&self, text: &[u8]) -> Vec<Range<usize>> {
-        let mut spans: Vec<_> = self.0.iter().flat_map(|secret| secret.spans_in(text)).collect();
+        if !self.may_match(text) {
+            return Vec::new();
+        }
+        let mut spans: Vec<_> = self.patterns().flat_map(|pattern| pattern.spans_in(text)).collect();
         spans.sort_unstable_by_key(|span| span.start);
         spans.dedup_by(|next, kept| {
             let overlaps = next.start < kept.end;

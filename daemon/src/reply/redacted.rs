@@ -4,6 +4,7 @@ use http_mcp_proto::escape;
 use serde_json::Value;
 
 use super::{Image, Output, Verdict};
+use crate::budget::{Allowance, HeldMemory};
 use crate::error::{Because, Kind};
 use crate::redact::Redactor;
 use crate::{json, offload};
@@ -20,6 +21,7 @@ pub struct Reply {
     image: Option<Image>,
     verdict: Verdict,
     response_id: Option<String>,
+    _memory: HeldMemory,
 }
 
 impl Output {
@@ -54,7 +56,15 @@ impl Output {
             Some(_) => (json::without_closing_brace(fields) + r#""body":""#, r#""}"#),
             None => (fields, ""),
         };
-        Reply { before_body, body: body.unwrap_or_default(), after_body, image, verdict, response_id }
+        Reply {
+            before_body,
+            body: body.unwrap_or_default(),
+            after_body,
+            image,
+            verdict,
+            response_id,
+            _memory: HeldMemory::default(),
+        }
     }
 }
 
@@ -70,6 +80,12 @@ fn redact_fields(fields: &mut String, redactor: &Redactor) -> bool {
 }
 
 impl Reply {
+    /// Counts its bytes against the budget for as long as it waits to be written.
+    pub fn charge_to(&mut self, allowance: &Allowance) {
+        let image = self.image.as_ref().map_or(0, |image| image.base64.len());
+        self._memory = allowance.keep_for_reply(self.before_body.len() + self.body.len() + image);
+    }
+
     pub fn is_error(&self) -> bool {
         self.verdict != Verdict::Success
     }

@@ -3,8 +3,8 @@
 use bytes::Bytes;
 use http::{HeaderMap, HeaderValue};
 
-use crate::error::{Because, Kind, Result};
-use crate::redact::{self, Redactor};
+use crate::error::{Because, Error, Kind, Result};
+use crate::redact::{self, Redactor, StreamMask};
 
 /// Part of a body, with no secret left in it.
 pub struct RedactedChunk(Bytes);
@@ -36,19 +36,17 @@ impl RedactedHeaders {
     }
 }
 
-/// Finds secrets however a body is cut into chunks. It holds back only an ending that could be the
-/// start of one, so an event is never delayed.
 pub struct StreamRedactor {
     /// Text is masked byte for byte, so its stated length still holds. Any other body that holds a
     /// secret is refused, since a mask would corrupt it.
     may_mask: bool,
-    held: Vec<u8>,
+    mask: StreamMask,
     has_masked: bool,
 }
 
 impl StreamRedactor {
     pub fn masking() -> Self {
-        Self { may_mask: true, held: Vec::new(), has_masked: false }
+        Self { may_mask: true, mask: StreamMask::default(), has_masked: false }
     }
 
     pub fn refusing() -> Self {
@@ -61,22 +59,25 @@ impl StreamRedactor {
 
     /// As much as can be passed on, now that `chunk` has arrived. It may be empty.
     pub fn pass(&mut self, chunk: Bytes, redactor: &Redactor) -> Result<RedactedChunk> {
-        let mut bytes = if self.held.is_empty() { chunk } else { [&self.held, &chunk[..]].concat().into() };
-        if let Some(masked) = redactor.mask(&bytes) {
-            if !self.may_mask {
-                return Err(Kind::Blocked.because(
-                    "the body holds a profile's secret, so it is not passed on as it is; a plain `get` by an agent shows it redacted",
-                ));
-            }
-            self.has_masked = true;
-            bytes = masked.into();
-        }
-        self.held = bytes.split_off(redactor.start_of_unfinished(&bytes).unwrap_or(bytes.len())).into();
+        let (bytes, masks) = self.mask.pass(chunk, redactor);
+        self.note_masking(!masks.is_empty())?;
         Ok(RedactedChunk(bytes))
+    }
+
+    /// Also for a mask that was put in before the body came here.
+    pub fn note_masking(&mut self, has_masked: bool) -> Result<()> {
+        self.has_masked |= has_masked;
+        if self.has_masked && !self.may_mask { Err(holds_secret()) } else { Ok(()) }
     }
 
     /// What was held back, once the body has ended whole.
     pub fn finish(&mut self) -> RedactedChunk {
-        RedactedChunk(std::mem::take(&mut self.held).into())
+        RedactedChunk(self.mask.finish())
     }
+}
+
+fn holds_secret() -> Error {
+    Kind::Blocked.because(
+        "the body holds a profile's secret, so it is not passed on as it is; an agent's plain `get` shows it redacted",
+    )
 }

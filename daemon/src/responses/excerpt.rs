@@ -6,6 +6,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::View;
+use crate::budget::Allowance;
 use crate::document::{Data, Document};
 use crate::error::{Result, invalid};
 use crate::filter::Notes;
@@ -80,7 +81,12 @@ pub(super) async fn of_whole(document: Document) -> (Excerpt, Attachment) {
     )
 }
 
-pub(super) fn of_view(view: &View, offset: usize, max_chars: Option<usize>) -> Result<(Excerpt, Attachment)> {
+pub(super) fn of_view(
+    view: &View,
+    offset: usize,
+    max_chars: Option<usize>,
+    allowance: &Allowance,
+) -> Result<(Excerpt, Attachment)> {
     let total = view.total_chars();
     if offset > total {
         return Err(invalid(format!("`offset` is past the end: this view has {total} characters")));
@@ -101,6 +107,7 @@ pub(super) fn of_view(view: &View, offset: usize, max_chars: Option<usize>) -> R
         warning: view.document.warnings.clone(),
         ..Excerpt::default()
     };
-    let body = view.slice(offset..end).to_owned();
-    Ok((excerpt, Attachment { body, image: None, was_redacted: view.document.redacted }))
+    let body = view.slice(offset..end);
+    allowance.grow_or_refuse(body.len())?;
+    Ok((excerpt, Attachment { body: body.to_owned(), image: None, was_redacted: view.document.redacted }))
 }

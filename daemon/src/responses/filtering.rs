@@ -4,12 +4,12 @@ use std::sync::Arc;
 
 use http_mcp_proto::results::AbortReason;
 
-use super::{Responses, View, ViewRequest, image};
+use super::{Responses, View, ViewRequest, Viewer, image};
 use crate::document::{Document, Syntax};
 use crate::error::{Because, Kind, Result};
 use crate::filter::{Filters, Format, Markup, Notes};
 use crate::offload;
-use crate::redact::Redactor;
+
 use crate::reply::Image;
 
 /// A document after its filters.
@@ -27,7 +27,7 @@ impl Responses {
         &self,
         document: &Arc<Document>,
         request: &ViewRequest,
-        redactor: &Redactor,
+        viewer: &Viewer<'_>,
     ) -> Result<Filtered> {
         let filters = &request.filters;
         if filters.any() && document.aborted == Some(AbortReason::MaxBody) {
@@ -46,27 +46,36 @@ impl Responses {
                 notes.warnings.add("`jq` and `select` were skipped: they do not apply to an image");
             }
         } else if filters.need_worker() {
-            let mut output = self.workers.filter(document, filters, &mut notes).await?;
+            let mut output;
+            (output, notes) = self.workers.filter(document, filters, viewer.allowance).await?;
             // A filter may decode a spelling that was not recognised before, and a page of it could hold part of that.
-            let redactor = redactor.clone();
+            let redactor = viewer.redactor.clone();
+            let size = output.len();
             let redact = move || (redactor.redact_text(&mut output), Some(output));
-            (was_redacted, text) = offload::blocking_if_large(document.size(), redact).await;
+            (was_redacted, text) = offload::blocking_if_large(size, redact).await;
         }
         let view = View::build(Arc::clone(document), text, request.max_chars).await;
         let filtered = Filtered { view, image, notes, searched_id: None, was_redacted };
         match &filters.find {
-            Some(phrase) => self.find(filtered, phrase, markup_after(filters, document)).await,
+            Some(phrase) => self.find(filtered, phrase, markup_after(filters, document), viewer).await,
             None => Ok(filtered),
         }
     }
 
-    async fn find(&self, mut filtered: Filtered, phrase: &str, markup: Markup) -> Result<Filtered> {
+    async fn find(
+        &self,
+        mut filtered: Filtered,
+        phrase: &str,
+        markup: Markup,
+        viewer: &Viewer<'_>,
+    ) -> Result<Filtered> {
         let searched = filtered.view;
         if searched.is_base64() {
             let problem = "`find` needs text, and this body is binary; for a PDF, add `format: \"markdown\"`";
             return Err(Kind::Filter.because(problem));
         }
-        let passages = self.workers.find(searched.text(), phrase, markup, &mut filtered.notes).await?;
+        let (passages, notes) = self.workers.find(searched.text(), phrase, markup, viewer.allowance).await?;
+        filtered.notes.add(notes);
         let view = View::build(Arc::clone(&searched.document), Some(passages), searched.page_chars).await;
         Ok(Filtered { view, searched_id: Some(self.store.keep(searched)), ..filtered })
     }
@@ -74,13 +83,11 @@ impl Responses {
     /// What a view that was cut holds, if that can be told.
     pub(super) async fn outline(&self, view: &View, filters: &Filters) -> Option<String> {
         let gives_json = if filters.need_worker() { !filters.read_html() } else { view.document.is_json() };
-        let outline = match markup_after(filters, &view.document) {
-            _ if filters.find.is_some() => return None,
-            Markup::Markdown => self.workers.outline_of_markdown(view.text()).await,
-            _ if gives_json => self.workers.outline_of_json(view.text()).await,
-            _ => return None,
-        };
-        outline.ok().filter(|outline| !outline.is_empty())
+        let markup = markup_after(filters, &view.document);
+        if filters.find.is_some() || !(gives_json || markup == Markup::Markdown) {
+            return None;
+        }
+        self.workers.outline(view.text(), markup).await
     }
 }
 

@@ -15,15 +15,22 @@ use response_store::ResponseStore;
 pub use saved::SavedView;
 use view::View;
 
+use crate::budget::Allowance;
 use crate::document::{Document, Syntax};
 use crate::error::Result;
-use crate::filter::{Filters, Format, Notes, WorkerPool};
+use crate::filter::{Filters, Format, WorkerPool};
 use crate::redact::Redactor;
 use crate::reply::Attachment;
 
 pub struct Responses {
     store: Arc<ResponseStore>,
     workers: WorkerPool,
+}
+
+/// Whom a response is shown to.
+pub struct Viewer<'a> {
+    pub redactor: Redactor,
+    pub allowance: &'a Allowance,
 }
 
 /// What to show of a response.
@@ -47,7 +54,7 @@ impl Responses {
         &self,
         mut document: Document,
         mut request: ViewRequest,
-        redactor: &Redactor,
+        viewer: &Viewer<'_>,
     ) -> Result<(Excerpt, Attachment)> {
         if document.error_status.is_some() {
             spare_error_page(&mut request.filters, &mut document);
@@ -56,7 +63,7 @@ impl Responses {
         if fits && !request.filters.any() && !request.keep && document.aborted.is_none() {
             return Ok(excerpt::of_whole(document).await);
         }
-        let (mut excerpt, attachment) = Box::pin(self.show_first_view(Arc::new(document), request, redactor)).await?;
+        let (mut excerpt, attachment) = Box::pin(self.show_first_view(Arc::new(document), request, viewer)).await?;
         excerpt.omit_length_if_whole();
         Ok((excerpt, attachment))
     }
@@ -65,13 +72,13 @@ impl Responses {
         &self,
         document: Arc<Document>,
         request: ViewRequest,
-        redactor: &Redactor,
+        viewer: &Viewer<'_>,
     ) -> Result<(Excerpt, Attachment)> {
-        match self.show_new_view(Arc::clone(&document), &request, redactor).await {
+        match self.show_new_view(Arc::clone(&document), &request, viewer).await {
             // What the server said matters more than a filter that was written for another page.
             Err(error) if document.error_status.is_some() => {
                 let unfiltered = ViewRequest { filters: Filters::default(), ..request };
-                let (mut excerpt, attachment) = self.show_new_view(document, &unfiltered, redactor).await?;
+                let (mut excerpt, attachment) = self.show_new_view(document, &unfiltered, viewer).await?;
                 excerpt.warning.add(format!("The error page is shown unfiltered: {error}"));
                 Ok((excerpt, attachment))
             }
@@ -85,15 +92,15 @@ impl Responses {
         id: &str,
         mut request: ViewRequest,
         default_chars: Option<usize>,
-        redactor: &Redactor,
+        viewer: &Viewer<'_>,
     ) -> Result<(Excerpt, Attachment)> {
         let view = self.store.get(id)?;
         let (mut excerpt, attachment) = if request.filters.make_new_view() {
             request.max_chars = request.max_chars.or(default_chars);
-            self.show_new_view(Arc::clone(&view.document), &request, redactor).await?
+            self.show_new_view(Arc::clone(&view.document), &request, viewer).await?
         } else {
             let max_chars = request.max_chars.or(view.page_chars).or(default_chars);
-            let (excerpt, attachment) = excerpt::of_view(&view, request.offset, max_chars)?;
+            let (excerpt, attachment) = excerpt::of_view(&view, request.offset, max_chars, viewer.allowance)?;
             (Excerpt { response_id: Some(id.to_owned()), ..excerpt }, attachment)
         };
         excerpt.mark_last_page();
@@ -106,19 +113,19 @@ impl Responses {
     }
 
     /// A program's outputs, one a line, for our own use.
-    pub async fn run_jq(&self, document: &Document, program: &str) -> Result<String> {
+    pub async fn run_jq(&self, document: &Document, program: &str, allowance: &Allowance) -> Result<String> {
         let filters = Filters { jq: Some(program.to_owned()), ..Filters::default() };
-        self.workers.filter(document, &filters, &mut Notes::default()).await
+        self.workers.filter(document, &filters, allowance).await.map(|(outputs, _)| outputs)
     }
 
     async fn show_new_view(
         &self,
         document: Arc<Document>,
         request: &ViewRequest,
-        redactor: &Redactor,
+        viewer: &Viewer<'_>,
     ) -> Result<(Excerpt, Attachment)> {
         let Filtered { view, image, notes, searched_id, was_redacted } =
-            match self.filter(&document, request, redactor).await {
+            match self.filter(&document, request, viewer).await {
                 Ok(filtered) => filtered,
                 Err(error) => {
                     let id = self.store.keep(View::build(document, None, request.max_chars).await);
@@ -126,7 +133,8 @@ impl Responses {
                     return Err(error.with(|details| details.response_id = Some(id)));
                 }
             };
-        let (mut excerpt, mut attachment) = excerpt::of_view(&view, request.offset, request.max_chars)?;
+        let (mut excerpt, mut attachment) =
+            excerpt::of_view(&view, request.offset, request.max_chars, viewer.allowance)?;
         if excerpt.has_more() && request.offset == 0 {
             excerpt.outline = self.outline(&view, &request.filters).await;
         }

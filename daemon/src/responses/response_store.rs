@@ -20,8 +20,15 @@ pub struct ResponseStore {
     expiry: Alarm,
 }
 
+/// Answers to writes cannot be fetched again, so they have a shelf of their own, and go last.
 #[derive(Default)]
 struct Contents {
+    of_reads: Shelf,
+    of_writes: Shelf,
+}
+
+#[derive(Default)]
+struct Shelf {
     /// Least recently used first.
     views: LinkedHashMap<String, Kept>,
     /// How many views each document has, by its address: its bytes count once.
@@ -54,14 +61,16 @@ impl ResponseStore {
 
     fn keep_until(&self, id: String, view: Arc<View>, expires_at: Millis) {
         let mut contents = self.contents.lock();
-        contents.remove(&id);
-        contents.insert(id, Kept { view, expires_at });
+        let shelf = if view.document.can_be_fetched_again { &mut contents.of_reads } else { &mut contents.of_writes };
+        shelf.remove(&id);
+        shelf.insert(id, Kept { view, expires_at });
         contents.make_room();
         self.expiry.ring_by(expires_at);
     }
 
     pub fn get(&self, id: &str) -> Result<Arc<View>> {
-        match self.contents.lock().views.to_back(id) {
+        let Contents { of_reads, of_writes } = &mut *self.contents.lock();
+        match of_reads.views.to_back(id).or_else(|| of_writes.views.to_back(id)) {
             Some(kept) if clock::now() < kept.expires_at => Ok(Arc::clone(&kept.view)),
             _ => Err(Kind::NotFound.because(
                 "no response has this id: they are kept for an hour, while there is room. A job's comes back if you read its job_id",
@@ -72,13 +81,8 @@ impl ResponseStore {
     async fn erase_when_due(self: Arc<Self>) {
         loop {
             self.expiry.ringing().await;
-            let mut contents = self.contents.lock();
-            let now = clock::now();
-            let expired = contents.views.iter().filter(|(_, kept)| kept.expires_at <= now).map(|(id, _)| id.clone());
-            for id in expired.collect::<Vec<_>>() {
-                contents.remove(&id);
-            }
-            if let Some(next) = contents.views.values().map(|kept| kept.expires_at).min() {
+            let Contents { of_reads, of_writes } = &mut *self.contents.lock();
+            for next in [of_reads, of_writes].into_iter().filter_map(Shelf::erase_expired) {
                 self.expiry.ring_by(next);
             }
         }
@@ -86,6 +90,30 @@ impl ResponseStore {
 }
 
 impl Contents {
+    /// Writes keep only half the room for themselves, or a new read would have none.
+    fn make_room(&mut self) {
+        let Self { of_reads, of_writes } = self;
+        while of_reads.bytes + of_writes.bytes > MOST_BYTES || of_reads.views.len() + of_writes.views.len() > MOST_VIEWS
+        {
+            let writes_have_more_than_half = of_writes.bytes > MOST_BYTES / 2 || of_writes.views.len() > MOST_VIEWS / 2;
+            let shelf = if writes_have_more_than_half { &mut *of_writes } else { &mut *of_reads };
+            let Some(oldest) = shelf.views.keys().next().cloned() else { return };
+            shelf.remove(&oldest);
+        }
+    }
+}
+
+impl Shelf {
+    /// Gives the moment when the next one expires.
+    fn erase_expired(&mut self) -> Option<Millis> {
+        let now = clock::now();
+        let expired = self.views.iter().filter(|(_, kept)| kept.expires_at <= now).map(|(id, _)| id.clone());
+        for id in expired.collect::<Vec<_>>() {
+            self.remove(&id);
+        }
+        self.views.values().map(|kept| kept.expires_at).min()
+    }
+
     fn insert(&mut self, id: String, kept: Kept) {
         let views = self.views_of_document.entry(Arc::as_ptr(&kept.view.document).addr()).or_default();
         *views += 1;
@@ -105,37 +133,31 @@ impl Contents {
             _ => self.bytes -= view.document.size(),
         }
     }
-
-    fn make_room(&mut self) {
-        while (self.bytes > MOST_BYTES || self.views.len() > MOST_VIEWS)
-            && let Some(oldest) = self.views.keys().next().cloned()
-        {
-            self.remove(&oldest);
-        }
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::document::{Document, RawBody};
-    use crate::redact::Redactor;
+    use crate::document::{Data, Document};
 
     #[tokio::test]
     async fn an_expired_response_is_freed_though_nobody_asks_for_it() {
-        let body = RawBody {
-            url: "http://a.example/".parse().unwrap(),
-            error_status: None,
-            content_type: None,
-            bytes: "x".into(),
+        let document = Document {
+            media_type: String::new(),
+            data: Data::Text("x".into()),
+            pages: Vec::new(),
             aborted: None,
+            redacted: false,
+            error_status: None,
+            warnings: Default::default(),
+            can_be_fetched_again: true,
         };
-        let view = View::build(Arc::new(Document::decode(body, &Redactor::default())), None, None).await;
+        let view = View::build(Arc::new(document), None, None).await;
         let store = ResponseStore::start();
         let lasting = store.keep(Arc::clone(&view));
         store.keep_until("brief".into(), view, clock::now() - 1000);
-        assert_eq!(store.contents.lock().views.len(), 2);
+        assert_eq!(store.contents.lock().of_reads.views.len(), 2);
         tokio::task::yield_now().await;
-        assert_eq!(store.contents.lock().views.keys().collect::<Vec<_>>(), [&lasting]);
+        assert_eq!(store.contents.lock().of_reads.views.keys().collect::<Vec<_>>(), [&lasting]);
     }
 }

@@ -57,7 +57,16 @@ impl Responses {
             ),
             false => Data::Text(data),
         };
-        let document = Arc::new(Document { media_type, data, pages, aborted, redacted, error_status, warnings });
+        let document = Arc::new(Document {
+            media_type,
+            data,
+            pages,
+            aborted,
+            redacted,
+            error_status,
+            warnings,
+            can_be_fetched_again: true,
+        });
         self.store.keep_as(id, View::build(document, filtered, page_chars).await);
     }
 }

@@ -46,7 +46,7 @@ async fn serve(daemon: &Daemon, stream: Stream) -> io::Result<()> {
     let (environment, first) =
         tokio::time::timeout(GREETING_PATIENCE, greet(daemon, &mut frames, &mut socket)).await??;
 
-    daemon.web.follow_config();
+    daemon.web.follow_config().await;
     if let ToDaemon::Command(command) = frame::decode(&first)? {
         let mut client = CommandLine::new(socket);
         let answer = async {

@@ -20,6 +20,7 @@ use crate::history::History;
 use crate::jobs::Jobs;
 use crate::keys::Keys;
 use crate::profile::Profiles;
+use crate::redact::KnownSecrets;
 use crate::responses::Responses;
 use crate::store::Store;
 use crate::tool::Toolbox;
@@ -51,8 +52,9 @@ impl Daemon {
         actors: Actors,
         newer_binaries: mpsc::Sender<PathBuf>,
     ) -> Result<Self> {
-        let network = Arc::new(Network::new(actors.clone()));
-        let profiles = Arc::new(Profiles::new(config.clone(), actors.tokens.clone()));
+        let known_secrets = Arc::new(KnownSecrets::default());
+        let network = Arc::new(Network::new(actors.clone(), known_secrets.clone()));
+        let profiles = Arc::new(Profiles::new(config.clone(), actors.tokens.clone(), known_secrets));
         let responses = Arc::new(Responses::start());
         let history = Arc::new(History::new(store.clone()));
         let jobs = Arc::new(Jobs::load(store.clone(), actors.scheduler.clone(), responses.clone()).await?);

@@ -127,6 +127,13 @@ fn raise_descriptor_limit() {
     }
 }
 
+/// A write past `ulimit -f` then fails, rather than kill the daemon. tokio's handler stays for good.
+pub fn survive_file_size_limit() {
+    #[cfg(unix)]
+    let _ =
+        tokio::signal::unix::signal(tokio::signal::unix::SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()));
+}
+
 /// Resolves on SIGTERM or SIGINT, which are caught from this call on.
 pub fn signals() -> Result<impl Future<Output = ()>> {
     #[cfg(unix)]

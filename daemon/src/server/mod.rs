@@ -64,8 +64,9 @@ pub fn run(mode: Mode) -> Result<()> {
 
 /// Returns the binary to start next, if any, with the sole right to start it.
 async fn serve(home: &Home, lock: &InstanceLock) -> Result<Option<(Starter, PathBuf)>> {
-    let config = Arc::new(ConfigFile::new(home.config()));
+    let config = Arc::new(ConfigFile::open(home.config()).await);
     let settings = DaemonSettings::resolve(&Environment::of_this_process(), &config.last_good().unwrap_or_default())?;
+    instance_lock::survive_file_size_limit();
     log::start(home, settings.log_level)?;
     let store = Store::open(&home.database())?;
     let (actors, due_jobs) = Actors::start(&store, settings.session_max).await?;
@@ -74,7 +75,7 @@ async fn serve(home: &Home, lock: &InstanceLock) -> Result<Option<(Starter, Path
 
     let signalled = instance_lock::signals()?;
     let listener = lock.listen(home)?;
-    daemon.web.follow_config();
+    daemon.web.follow_config().await;
     lock.announce(READY);
     tracing::info!("http-mcp {} is listening, as process {}", Version::current(), std::process::id());
     let ending = tokio::select! {

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use http_mcp_proto::results::{Done, TransferEvent};
+use http_mcp_proto::results::TransferEvent;
 
 use super::command_line::CommandLine;
 use crate::call::{self, AsStream, Call, RequestSpec};
@@ -23,11 +23,11 @@ pub async fn run(call: Call, order: &str, client: &mut CommandLine) -> Result<Ou
 
 async fn stream(call: &Call, spec: RequestSpec, client: &mut CommandLine) -> Result<Output> {
     let mut response = with_progress(call, client, call::execute(call, spec, AsStream::default())).await?;
-    send(call, client, TransferEvent { head: Some(response.head), progress: None }).await?;
+    client.send_event(call.redact(response.head.into_event()).await).await?;
     while let Some(chunk) = response.body.chunk().await? {
         client.send_chunk(chunk).await?;
     }
-    Ok(Output::new(&Done {}).marked_redacted(response.body.has_masked_a_secret()))
+    Ok(response.body.report())
 }
 
 /// Runs `work`, and tells the command line how it is going.

@@ -11,7 +11,7 @@ use crate::clock;
 use crate::error::{Because, Kind, Result};
 
 /// Entry `n` takes format `n` to `n + 1`. A released entry never changes.
-const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema_1.sql"), include_str!("schema_2.sql")];
 
 #[derive(Debug, thiserror::Error)]
 enum Fault {
@@ -61,6 +61,8 @@ fn migrated(path: &Path) -> Result<Connection, Fault> {
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;
          PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 4194304; PRAGMA cache_size = -1024;",
     )?;
+    // On macOS a plain fsync leaves the data in the drive's cache.
+    connection.execute_batch("PRAGMA fullfsync = ON; PRAGMA checkpoint_fullfsync = ON;")?;
     // A log that is soon reused is written in place, and flushing that spares the file system's own journal.
     connection.pragma_update(None, "wal_autocheckpoint", 128)?;
     for (from, sql) in MIGRATIONS.iter().enumerate().skip(format) {

@@ -21,6 +21,10 @@ pub struct Token {
 }
 
 impl Token {
+    pub fn secrets(&self) -> Vec<&SecretString> {
+        self.refresh_token.iter().chain([&self.access_token]).collect()
+    }
+
     pub fn expires_in_s(&self) -> i64 {
         clock::millis(clock::until(self.expires_at)).saturating_add(500) / 1000
     }
@@ -34,6 +38,8 @@ pub struct TokenRow {
     pub presented: Option<String>,
     pub token: Arc<Token>,
     pub last_used: Millis,
+    /// A person's login that has stopped working. It is kept so that its tokens are still redacted.
+    pub is_refused: bool,
 }
 
 #[derive(Debug)]
@@ -58,7 +64,7 @@ impl Store {
     pub fn tokens(&self) -> Pending<(Vec<TokenRow>, Vec<GrantRow>)> {
         self.run(|db| {
             let sql = "SELECT key, profile, presented, access_token, token_type, scope, refresh_token, expires_at,
-                              issued_by, last_used FROM tokens ORDER BY last_used";
+                              issued_by, last_used, refused FROM tokens ORDER BY last_used";
             let tokens = select(db, sql, [], |row| {
                 let token = Token {
                     access_token: row.get::<_, String>(3)?.into(),
@@ -69,7 +75,14 @@ impl Store {
                     issued_by: row.get::<_, Option<String>>(8)?.and_then(|address| address.parse().ok()),
                 };
                 let (key, profile, presented) = row.try_into()?;
-                Ok(TokenRow { key, profile, presented, token: Arc::new(token), last_used: row.get(9)? })
+                Ok(TokenRow {
+                    key,
+                    profile,
+                    presented,
+                    token: Arc::new(token),
+                    last_used: row.get(9)?,
+                    is_refused: row.get(10)?,
+                })
             })?;
             let grants = select(db, "SELECT id, refresh_token FROM grants ORDER BY last_used", [], |row| {
                 let (id, refresh_token): (String, String) = row.try_into()?;
@@ -92,14 +105,16 @@ impl Store {
 
 fn apply(db: &Connection, change: TokenChange) -> rusqlite::Result<()> {
     match change {
-        TokenChange::Cached(TokenRow { key, profile, presented, token, last_used }) => {
+        TokenChange::Cached(TokenRow { key, profile, presented, token, last_used, is_refused }) => {
             let (access, refresh) =
                 (token.access_token.expose_secret(), token.refresh_token.as_ref().map(|it| it.expose_secret()));
             let issued_by = token.issued_by.map(|address| address.to_string());
             let Token { token_type, scope, expires_at, .. } = &*token;
-            let row =
-                params![key, profile, presented, access, token_type, scope, refresh, expires_at, issued_by, last_used];
-            execute(db, "INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+            let row = params![
+                key, profile, presented, access, token_type, scope, refresh, expires_at, issued_by, last_used,
+                is_refused
+            ];
+            execute(db, "INSERT OR REPLACE INTO tokens VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
         }
         TokenChange::Used(key) => {
             execute(db, "UPDATE tokens SET last_used = ? WHERE key = ?", params![clock::now(), key])

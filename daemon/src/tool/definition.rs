@@ -34,7 +34,9 @@ impl Tool {
     }
 
     /// Fails if any of them is not an argument of this tool.
-    pub fn given(&self, arguments: Map<String, Value>) -> Result<RawArguments> {
+    pub fn given(&self, mut arguments: Map<String, Value>) -> Result<RawArguments> {
+        // Gemini CLI adds this to every tool's schema, for its own scheduler, and passes it on.
+        arguments.shift_remove("wait_for_previous");
         RawArguments::new(arguments, "", self.schema())
     }
 

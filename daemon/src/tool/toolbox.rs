@@ -33,7 +33,7 @@ impl Toolbox {
 
     /// Makes a job's stored call, and stores its result.
     pub async fn run_job(&self, job: Arc<Job>) {
-        let reply = match job.unless_cancelled(load(&job)).await {
+        let reply = match job.unless_cancelled(load(&job, &self.services)).await {
             Ok((source, arguments)) => {
                 let work = |call| job.unless_cancelled(http::run_stored_call(arguments, self.context(call)));
                 self.services.run(source, work).await
@@ -48,8 +48,11 @@ impl Toolbox {
     }
 }
 
-async fn load(job: &Arc<Job>) -> Result<(CallSource, Map<String, Value>)> {
-    let StoredCall { caller, arguments } = serde_json::from_str(&job.begin().await?).map_err(internal)?;
+async fn load(job: &Arc<Job>, services: &Services) -> Result<(CallSource, Map<String, Value>)> {
+    let StoredCall { caller, arguments } = serde_json::from_str(&job.stored_call().await?).map_err(internal)?;
+    // A typo is soon mended, and must not cost a job that has waited for hours.
+    services.wait_for_config(arguments.contains_key("profile"), job.progress()).await;
+    job.resume()?;
     let source = CallSource {
         caller,
         agent: job.row().agent.into(),

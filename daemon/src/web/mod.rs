@@ -49,8 +49,8 @@ impl Web {
     }
 
     /// Starts, moves or stops the listener if `listen` has changed. A taken port stops nothing else.
-    pub fn follow_config(&self) {
-        self.site.config.refresh();
+    pub async fn follow_config(&self) {
+        self.site.config.refresh().await;
         let Ok(config) = self.site.config.current() else { return };
         let wanted = config.web.listen;
         if std::mem::replace(&mut *self.configured.lock(), wanted) == wanted {

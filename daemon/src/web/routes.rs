@@ -41,7 +41,7 @@ impl Routes {
     }
 
     pub async fn respond(&self, request: Request) -> Response {
-        self.site.config.refresh();
+        self.site.config.refresh().await;
         let checked = self.site.config.last_good().and_then(|config| gate::check(&request, self.address, &config.web));
         let cors = match checked {
             Ok(cors) => cors,

@@ -44,6 +44,13 @@ impl Browser {
         self.send("GET", path, "")
     }
 
+    /// As much of it as comes, in its chunks if it has any.
+    pub fn body_of_get(&self, path: &str) -> Vec<u8> {
+        let mut response = Vec::new();
+        let _ = self.begin("GET", path, "").read_to_end(&mut response);
+        response.split_off(memchr::memmem::find(&response, b"\r\n\r\n").map_or(0, |end| end + 4))
+    }
+
     pub fn post(&self, path: &str, json: impl ToString) -> Page {
         self.with("content-type", "application/json").with("accept", "application/json, text/event-stream").send(
             "POST",

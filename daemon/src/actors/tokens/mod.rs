@@ -22,6 +22,7 @@ use crate::store::{Pending, Store, Token};
 pub(super) enum Message {
     Request { request: TokenRequest, reply: RpcReplyPort<TokenAnswer> },
     Fill { slot: Slot, token: Arc<Token>, reply: RpcReplyPort<Pending> },
+    MarkRefused { key: String, token: Arc<Token>, reply: RpcReplyPort<Pending> },
     OfProfile { profile: String, reply: RpcReplyPort<Option<Arc<Token>>> },
     HasLogin { key: String, reply: RpcReplyPort<bool> },
     Clear { profile: Option<String>, reply: RpcReplyPort<(usize, Pending)> },
@@ -83,6 +84,11 @@ impl Tokens {
     async fn fill_slot(&self, slot: Slot, token: Arc<Token>) -> Result<()> {
         let saved = self.0.ask(|reply| Message::Fill { slot, token, reply }).await?;
         saved.done().await
+    }
+
+    /// Notes on disk that a person's login no longer works, unless another has taken its place.
+    pub async fn mark_refused(&self, key: String, token: Arc<Token>) -> Result<()> {
+        self.0.ask(|reply| Message::MarkRefused { key, token, reply }).await?.done().await
     }
 
     pub async fn of_profile(&self, profile: String) -> Result<Option<Arc<Token>>> {

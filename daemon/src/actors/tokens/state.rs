@@ -47,6 +47,7 @@ impl State for TokenCache {
         match message {
             Message::Request { request, reply } => answer(reply, self.request(request)),
             Message::Fill { slot, token, reply } => answer(reply, self.fill(slot, token)),
+            Message::MarkRefused { key, token, reply } => answer(reply, self.mark_refused(&key, &token)),
             Message::OfProfile { profile, reply } => answer(reply, self.of_profile(&profile)),
             Message::HasLogin { key, reply } => answer(reply, self.has_login(&key)),
             Message::Clear { profile, reply } => answer(reply, self.clear(profile)),
@@ -72,7 +73,7 @@ impl TokenCache {
         };
         let held = if request.bypass_cache { None } else { self.rows.to_back(&key) };
         let mut previous = None;
-        if let Some(row) = held {
+        if let Some(row) = held.filter(|row| !row.is_refused) {
             if satisfies(row, &request, newest.as_ref()) {
                 note_use(row, &self.store);
                 return TokenAnswer::Cached(with_refresh_token(&row.token, newest));
@@ -105,8 +106,24 @@ impl TokenCache {
         let belongs_in_cache = !slot.bypass_cache || held.is_some();
         if belongs_in_cache && !is_overtaken {
             let presented = slot.refresh_token.map(|token| token.fingerprint());
-            let row = TokenRow { key: slot.key, profile: slot.profile, presented, token, last_used: clock::now() };
+            let row = TokenRow {
+                key: slot.key,
+                profile: slot.profile,
+                presented,
+                token,
+                last_used: clock::now(),
+                is_refused: false,
+            };
             self.insert(row, &mut changes);
+        }
+        self.store.change_tokens(changes)
+    }
+
+    fn mark_refused(&mut self, key: &str, token: &Token) -> Pending {
+        let mut changes = Vec::new();
+        if let Some(row) = self.rows.get_mut(key).filter(|row| is_same(&row.token, token)) {
+            row.is_refused = true;
+            changes.push(TokenChange::Cached(row.clone()));
         }
         self.store.change_tokens(changes)
     }
@@ -117,7 +134,9 @@ impl TokenCache {
     }
 
     fn has_login(&self, key: &str) -> bool {
-        self.rows.get(key).is_some_and(|row| is_fresh(&row.token) || row.token.refresh_token.is_some())
+        self.rows
+            .get(key)
+            .is_some_and(|row| !row.is_refused && (is_fresh(&row.token) || row.token.refresh_token.is_some()))
     }
 
     fn clear(&mut self, profile: Option<String>) -> (usize, Pending) {

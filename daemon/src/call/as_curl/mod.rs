@@ -93,12 +93,14 @@ async fn body_words(call: &Call, content: Content) -> Result<Vec<Word>> {
         Content::Multipart(parts) => {
             for (name, part) in parts {
                 match part {
-                    Part::Text(data) => {
-                        let text = read_data(call, data).await?;
-                        words.extend([
-                            "--form-string".into(),
-                            format!("{name}={}", String::from_utf8_lossy(&text)).into(),
-                        ]);
+                    Part::Text { data, filename, content_type } => {
+                        let text = String::from_utf8_lossy(&read_data(call, data).await?).into_owned();
+                        let filename = filename.map(|filename| format!(";filename={}", quoted(&filename)));
+                        let content_type = content_type.map(|media_type| format!(";type={media_type}"));
+                        words.extend(match filename.into_iter().chain(content_type).collect::<String>() {
+                            more if more.is_empty() => ["--form-string".into(), format!("{name}={text}").into()],
+                            more => ["-F".into(), format!("{name}={}{more}", quoted(&text)).into()],
+                        });
                     }
                     Part::File { path, filename, content_type } => {
                         let (filename, media_type) = name_and_type(&path, filename, content_type);

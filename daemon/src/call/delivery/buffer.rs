@@ -95,7 +95,7 @@ impl Delivery for IntoMemory {
             max_chars: self.max_chars.or(call.policy().max_chars),
             keep: page_error.is_some() || call.journal().is_some(),
         };
-        let mut shown = call.responses().show(page.document, view, &call.redactor().await).await;
+        let mut shown = call.responses().show(page.document, view, &call.viewer().await).await;
         if let Ok((excerpt, _)) = &mut shown {
             exchange.warnings.add_all(std::mem::take(&mut excerpt.warning));
         }

@@ -19,7 +19,7 @@ pub struct Exchange<'a> {
     pub(super) fetch: Fetch,
     pub(super) warnings: Warnings,
     /// As it was before any redirect.
-    first_method: Method,
+    pub(super) first_method: Method,
     started: Instant,
 }
 

@@ -1,14 +1,17 @@
 //! `download`: one response into one file, resumed if it breaks off.
 
+use bytes::Bytes;
+use futures_util::stream::{self, StreamExt};
 use http::{HeaderValue, StatusCode, header};
 use http_mcp_proto::results::SavedFile;
 use serde::Serialize;
+use tokio::sync::mpsc;
 
 use super::exchange::AttemptSummary;
 use super::{Delivery, Exchange};
 use crate::call::Call;
 use crate::error::{Because, Error, Kind, Result};
-use crate::fetch::{Body, BodyReader, Failure, Request, Response, TimeoutKind};
+use crate::fetch::{self, Body, BodyReader, ContentRange, Failure, Request, Response, TimeoutKind};
 use crate::files::{Destination, DownloadWriter};
 use crate::reply::{Output, StreamRedactor};
 
@@ -41,6 +44,7 @@ impl Delivery for IntoFile {
         let call = exchange.call;
         let mut download = Download {
             call,
+            has_hash: self.destination.sha256.is_some(),
             writer: DownloadWriter::start(call.download_fence()?, self.destination).await?,
             limit: self.max_bytes.unwrap_or(u64::MAX).min(call.policy().download_max),
             is_of_range: exchange.fetch.request().headers.contains_key(header::RANGE),
@@ -67,6 +71,8 @@ struct Download<'a> {
     call: &'a Call,
     writer: DownloadWriter,
     limit: u64,
+    /// Whether the writer will check it against a hash.
+    has_hash: bool,
     /// Whether the caller itself asked for a range.
     is_of_range: bool,
     received: u64,
@@ -80,7 +86,7 @@ impl BodyReader for Download<'_> {
 
     async fn receive(&mut self, mut response: Response, request: &mut Request) -> Result<Response, Failure> {
         let is_resuming = request.resume.take().is_some();
-        let range = ContentRange::of(&response);
+        let range = ContentRange::of(response.status, &response.headers);
         match response.status {
             StatusCode::PARTIAL_CONTENT if is_resuming && self.is_continued_by(&response) => {}
             StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE if is_resuming => {
@@ -92,7 +98,14 @@ impl BodyReader for Download<'_> {
         }
         let stated = range.map(|range| range.end - range.first).or(response.body.length());
         let total = stated.map(|length| length.saturating_add(self.received));
-        if let Err(error) = self.copy(&mut response.body, total).await {
+        let copied = if request.may_echo_secrets && fetch::is_coded(&response.headers) {
+            // The rest of compressed data could not be searched.
+            self.validator = None;
+            Box::pin(self.copy_and_search_inside(&mut response, total)).await
+        } else {
+            self.copy(&mut response.body, total, None).await
+        };
+        if let Err(error) = copied {
             if self.received > 0 {
                 request.resume = self.validator.clone().map(|validator| (self.received, validator));
             }
@@ -114,16 +127,41 @@ impl Download<'_> {
     fn is_continued_by(&self, response: &Response) -> bool {
         let is_the_rest = |range: ContentRange| range.first == self.received && range.whole == Some(range.end);
         let is_same_file = strong_validator(response).is_none_or(|now| Some(now) == self.validator);
-        ContentRange::of(response).is_some_and(is_the_rest) && is_same_file
+        ContentRange::of(response.status, &response.headers).is_some_and(is_the_rest) && is_same_file
     }
 
-    async fn copy(&mut self, body: &mut Body, total: Option<u64>) -> Result<()> {
+    /// The file is saved compressed, as it came, so a secret must be looked for in a decoded copy.
+    async fn copy_and_search_inside(&mut self, response: &mut Response, total: Option<u64>) -> Result<()> {
+        let (copies, mut received) = mpsc::channel(1);
+        let mut decoded =
+            fetch::decoded(stream::poll_fn(move |cx| received.poll_recv(cx)).map(Ok).boxed(), &response.headers);
+        let call = self.call;
+        let search = async move {
+            let mut redactor = StreamRedactor::refusing();
+            while let Some(Ok(chunk)) = decoded.next().await {
+                redactor.pass(chunk, &call.redactor().await)?;
+            }
+            Ok(())
+        };
+        tokio::try_join!(self.copy(&mut response.body, total, Some(copies)), search).map(drop)
+    }
+
+    async fn copy(&mut self, body: &mut Body, total: Option<u64>, copies: Option<mpsc::Sender<Bytes>>) -> Result<()> {
         self.call.sender().progress().begin_body("downloading", self.received, total);
         self.check_size(total.unwrap_or(0))?;
         while let Some(chunk) = body.chunk().await? {
             self.received += chunk.len() as u64;
             self.check_size(self.received)?;
+            if let Some(copies) = &copies {
+                let _ = copies.send(chunk.clone()).await;
+            }
+            self.redactor.note_masking(body.has_masked())?;
             self.writer.write(self.redactor.pass(chunk, &self.call.redactor().await)?).await?;
+        }
+        if body.may_be_short() && !self.has_hash {
+            return Err(Kind::Protocol.because(
+                "the server stated no length and closed abruptly, so the file may be short; give its `sha256` to keep it",
+            ));
         }
         if total.is_some_and(|total| total != self.received) {
             return Err(Kind::Protocol.because("the range that came was not of its stated length"));
@@ -152,29 +190,6 @@ fn strong_validator(response: &Response) -> Option<HeaderValue> {
         return None;
     }
     response.headers.get(header::LAST_MODIFIED).cloned()
-}
-
-/// The part of a file that a 206 holds.
-#[derive(Clone, Copy)]
-struct ContentRange {
-    first: u64,
-    /// The byte after its last.
-    end: u64,
-    /// The whole file's length.
-    whole: Option<u64>,
-}
-
-impl ContentRange {
-    fn of(response: &Response) -> Option<Self> {
-        if response.status != StatusCode::PARTIAL_CONTENT {
-            return None;
-        }
-        let (first, rest) = response.header(header::CONTENT_RANGE)?.strip_prefix("bytes ")?.split_once('-')?;
-        let (last, whole) = rest.split_once('/')?;
-        let first = first.parse().ok()?;
-        let end = last.parse::<u64>().ok()?.checked_add(1)?;
-        (first < end).then(|| Self { first, end, whole: whole.parse().ok() })
-    }
 }
 
 fn refused(status: StatusCode) -> Error {

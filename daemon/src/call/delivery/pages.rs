@@ -141,7 +141,7 @@ async fn receive_page(exchange: &mut Exchange<'_>, url: Url, limits: Limits) -> 
 async fn next_url(exchange: &Exchange<'_>, page: &ReadResponse, paging: &Paging) -> Result<Option<Url>> {
     let target = match &paging.next {
         Some(program) if page.document.aborted.is_none() => {
-            let outputs = exchange.call.responses().run_jq(&page.document, program).await;
+            let outputs = exchange.call.responses().run_jq(&page.document, program, exchange.call.allowance()).await;
             first_url(&outputs.map_err(|error| error.add_sentence("That is the program `next`"))?)?
         }
         _ => linked_page(page),

@@ -1,9 +1,13 @@
 //! Reading one response's body into memory, within its limits.
 
+use std::time::{Duration, Instant};
+
 use http::header;
 use http_mcp_proto::results::AbortReason;
 
 use super::Exchange;
+use crate::budget::Growth;
+use crate::call::Call;
 use crate::document::{Document, EventScanner, Framing, RawBody, media_type};
 use crate::error::{Kind, Result};
 use crate::fetch::{Body, BodyReader, Failure, Request, Response};
@@ -11,6 +15,8 @@ use crate::offload;
 
 /// The limit on a body that no filter will shrink.
 pub const USUAL_LIMIT: u64 = 2 << 20;
+
+const PATIENCE_PAST_LIMIT: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -29,8 +35,9 @@ pub struct ReadResponse {
 }
 
 /// Sends the exchange's current request, and decodes and redacts the body.
-pub async fn receive(exchange: &mut Exchange<'_>, mut limits: Limits) -> Result<ReadResponse> {
-    let (response, body) = exchange.fetch.send_to(&mut limits).await?;
+pub async fn receive(exchange: &mut Exchange<'_>, limits: Limits) -> Result<ReadResponse> {
+    let mut reader = Collector { call: exchange.call, limits, can_be_fetched_again: exchange.first_method.is_safe() };
+    let (response, body) = exchange.fetch.send_to(&mut reader).await?;
     let is_partial = body.aborted.is_some() || exchange.fetch.request().method == http::Method::HEAD;
     let length = match response.body.length() {
         Some(stated) if is_partial => stated,
@@ -41,52 +48,102 @@ pub async fn receive(exchange: &mut Exchange<'_>, mut limits: Limits) -> Result<
     Ok(ReadResponse { response, document, length })
 }
 
-impl BodyReader for Limits {
+struct Collector<'a> {
+    call: &'a Call,
+    limits: Limits,
+    can_be_fetched_again: bool,
+}
+
+impl BodyReader for Collector<'_> {
     type Received = (Response, RawBody);
 
     async fn receive(&mut self, mut response: Response, request: &mut Request) -> Result<Self::Received, Failure> {
         let content_type = response.header(header::CONTENT_TYPE).map(str::to_owned);
-        let mut limit = self.bytes;
-        let mut events = self.events.map(|wanted| EventCounter::new(content_type.as_deref(), wanted));
+        let error_status = response.is_error().then_some(response.status.as_u16());
+        let mut limit = self.limits.bytes as usize;
+        let mut events = self.limits.events.map(|wanted| EventCounter::new(content_type.as_deref(), wanted));
         if response.is_error() {
-            limit = self.bytes_of_error;
+            limit = self.limits.bytes_of_error as usize;
             events = None;
         }
-        let (bytes, aborted) =
-            read(&mut response.body, limit as usize, events).await.map_err(Failure::body_broke_off)?;
-        response.body.close();
-        let error_status = response.is_error().then_some(response.status.as_u16());
-        Ok((response, RawBody { url: request.url.clone(), error_status, content_type, bytes, aborted }))
+        let body = &mut response.body;
+        let (mut bytes, aborted) = self.read(body, limit, events).await.map_err(Failure::body_broke_off)?;
+        match aborted {
+            Some(AbortReason::MaxBody) => Box::pin(self.cut_between_secrets(body, &mut bytes, limit)).await,
+            Some(AbortReason::Timeout) if request.may_echo_secrets => {
+                self.call.redactor().await.drop_last_word(&mut bytes)
+            }
+            _ => {}
+        }
+        body.close();
+        let raw = RawBody {
+            url: request.url.clone(),
+            error_status,
+            content_type,
+            bytes,
+            aborted,
+            may_be_short: body.may_be_short(),
+            was_masked: body.has_masked(),
+            can_be_fetched_again: self.can_be_fetched_again,
+        };
+        Ok((response, raw))
     }
 }
 
-async fn read(
-    body: &mut Body,
-    limit: usize,
-    mut events: Option<EventCounter>,
-) -> Result<(Vec<u8>, Option<AbortReason>)> {
-    let expected = body.length().unwrap_or(0).min(limit as u64);
-    let mut bytes = Vec::with_capacity(expected as usize);
-    loop {
-        let chunk = match body.chunk().await {
-            Ok(Some(chunk)) => chunk,
-            Ok(None) => return Ok((bytes, None)),
-            Err(error) if error.kind == Kind::Timeout => return Ok((bytes, Some(AbortReason::Timeout))),
-            Err(error) => return Err(error),
-        };
-        let room = limit - bytes.len();
-        bytes.extend_from_slice(&chunk[..chunk.len().min(room)]);
-        if let Some(end) = events.as_mut().and_then(|events| events.end_of_last(&bytes)) {
-            bytes.truncate(end);
-            return Ok((bytes, Some(AbortReason::MaxEvents)));
+impl Collector<'_> {
+    /// It stops once it has more than `limit` bytes.
+    async fn read(
+        &self,
+        body: &mut Body,
+        limit: usize,
+        mut events: Option<EventCounter>,
+    ) -> Result<(Vec<u8>, Option<AbortReason>)> {
+        let expected = body.length().unwrap_or(u64::MAX).min(limit as u64);
+        let growth = if expected <= USUAL_LIMIT { Growth::Bounded } else { Growth::Large };
+        let mut bytes = Vec::with_capacity(body.length().map_or(0, |_| expected as usize));
+        loop {
+            let chunk = match body.chunk().await {
+                Ok(Some(chunk)) => chunk,
+                Ok(None) => return Ok((bytes, None)),
+                Err(error) if error.kind == Kind::Timeout => return Ok((bytes, Some(AbortReason::Timeout))),
+                Err(error) => return Err(error),
+            };
+            if !self.call.allowance().try_grow(chunk.len(), growth) {
+                let asked = Instant::now();
+                Box::pin(self.call.allowance().grow(chunk.len(), growth)).await?;
+                body.extend_time_limit(asked.elapsed());
+            }
+            bytes.extend_from_slice(&chunk);
+            if let Some(end) = events.as_mut().and_then(|events| events.end_of_last(&bytes[..bytes.len().min(limit)])) {
+                bytes.truncate(end);
+                return Ok((bytes, Some(AbortReason::MaxEvents)));
+            }
+            if bytes.len() > limit {
+                return Ok((bytes, Some(AbortReason::MaxBody)));
+            }
+            // A large body that nobody expected shares its thread with every small call.
+            if bytes.len() as u64 > USUAL_LIMIT {
+                tokio::task::yield_now().await;
+            }
         }
-        if chunk.len() > room {
-            return Ok((bytes, Some(AbortReason::MaxBody)));
+    }
+
+    /// Reads far enough past the limit to see whether a secret lies across it.
+    async fn cut_between_secrets(&self, body: &mut Body, bytes: &mut Vec<u8>, limit: usize) {
+        let secrets = self.call.redactor().await;
+        let enough = limit + secrets.margin();
+        let deadline = tokio::time::Instant::now() + PATIENCE_PAST_LIMIT;
+        while bytes.len() < enough {
+            match tokio::time::timeout_at(deadline, body.chunk()).await {
+                Ok(Ok(Some(chunk))) => bytes.extend_from_slice(&chunk),
+                Ok(Ok(None)) => break,
+                Ok(Err(_)) | Err(_) => {
+                    secrets.drop_last_word(bytes);
+                    break;
+                }
+            }
         }
-        // A large body that nobody expected shares its thread with every small call.
-        if bytes.len() as u64 > USUAL_LIMIT {
-            tokio::task::yield_now().await;
-        }
+        secrets.cut(bytes, limit.min(bytes.len()));
     }
 }
 

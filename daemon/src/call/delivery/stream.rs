@@ -1,14 +1,16 @@
 //! Passing a response on as it arrives, to the command line or through the relay.
 
 use http::{HeaderMap, StatusCode, Version, header};
-use http_mcp_proto::results::Head;
+use http_mcp_proto::results::{Head, TransferEvent};
+use url::Url;
 
 use super::{Delivery, Exchange};
 use crate::call::Call;
-use crate::document::{is_text, media_type};
+use crate::document::{MAY_BE_SHORT, is_text, media_type};
 use crate::error::Result;
 use crate::fetch::{Body, Request, TimeoutKind};
-use crate::reply::{RedactedChunk, RedactedHeaders, StreamRedactor};
+use crate::redact::Redactor;
+use crate::reply::{Output, RedactedChunk, RedactedHeaders, StreamRedactor};
 
 #[derive(Default)]
 pub struct AsStream {
@@ -19,10 +21,30 @@ pub struct AsStream {
 /// A response whose body is read only as fast as its taker asks for it. Dropping it hangs up.
 pub struct Streamed {
     pub status: StatusCode,
-    pub headers: RedactedHeaders,
-    /// The same for a person, who gets it as a result of its own.
-    pub head: Head,
+    pub head: StreamedHead,
     pub body: StreamedBody,
+}
+
+/// A response's head, which can be had only by way of redaction.
+pub struct StreamedHead {
+    url: Url,
+    headers: HeaderMap,
+    for_person: Head,
+}
+
+impl StreamedHead {
+    pub fn into_event(self) -> Output {
+        Output::new(&TransferEvent { head: Some(self.for_person), progress: None })
+    }
+
+    /// `adapt` is given the headers, and the URL that answered.
+    pub fn into_headers(
+        self,
+        redactor: &Redactor,
+        adapt: impl FnOnce(&HeaderMap, &Url) -> HeaderMap,
+    ) -> RedactedHeaders {
+        RedactedHeaders::new(adapt(&self.headers, &self.url), redactor)
+    }
 }
 
 pub struct StreamedBody {
@@ -32,6 +54,7 @@ pub struct StreamedBody {
     /// How many bytes are still to be passed on, if that is known.
     left: Option<u64>,
     redactor: StreamRedactor,
+    may_be_short: bool,
 }
 
 impl Delivery for AsStream {
@@ -43,21 +66,28 @@ impl Delivery for AsStream {
 
     fn adjust(&self, request: &mut Request) {
         request.timeout.kind = self.timeout_kind.unwrap_or(request.timeout.kind);
+        request.decode_unasked = request.may_echo_secrets;
     }
 
     async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Streamed> {
         let response = exchange.fetch.send().await?;
         let version =
             if response.version == Version::HTTP_2 { "HTTP/2".into() } else { format!("{:?}", response.version) };
-        let head = Head { version: Some(version), ..exchange.head(&response, None) };
+        let for_person = Head { version: Some(version), ..exchange.head(&response, None) };
+        let mut headers = response.headers;
+        if response.body.is_decoded() {
+            headers.remove(header::CONTENT_ENCODING);
+            headers.remove(header::CONTENT_LENGTH);
+        }
         let body = StreamedBody {
             call: exchange.call.clone(),
             left: if response.has_body { response.body.length() } else { Some(0) },
-            redactor: redactor_for(&response.headers),
+            redactor: redactor_for(&headers),
+            may_be_short: false,
             source: Some(response.body),
         };
-        let headers = RedactedHeaders::new(response.headers, &exchange.call.redactor().await);
-        Ok(Streamed { status: response.status, headers, head, body })
+        let head = StreamedHead { url: exchange.fetch.request().url.clone(), headers, for_person };
+        Ok(Streamed { status: response.status, head, body })
     }
 }
 
@@ -71,8 +101,12 @@ impl StreamedBody {
     pub async fn chunk(&mut self) -> Result<Option<RedactedChunk>> {
         let Some(source) = &mut self.source else { return Ok(None) };
         let chunk = match source.chunk().await? {
-            Some(bytes) => self.redactor.pass(bytes, &self.call.redactor().await)?,
+            Some(bytes) => {
+                self.redactor.note_masking(source.has_masked())?;
+                self.redactor.pass(bytes, &self.call.redactor().await)?
+            }
             None => {
+                self.may_be_short = source.may_be_short();
                 self.source = None;
                 self.redactor.finish()
             }
@@ -85,7 +119,9 @@ impl StreamedBody {
         self.left
     }
 
-    pub fn has_masked_a_secret(&self) -> bool {
-        self.redactor.has_masked()
+    /// What a person is told once it has ended.
+    pub fn report(&self) -> Output {
+        let warning = self.may_be_short.then_some(MAY_BE_SHORT);
+        Output::new(&serde_json::json!({ "warning": warning })).marked_redacted(self.redactor.has_masked())
     }
 }

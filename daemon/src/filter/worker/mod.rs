@@ -13,16 +13,19 @@ mod xml;
 
 use std::io::{self, BufRead, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
+use cpu_time::ProcessTime;
 pub use find::Markup;
 pub use protocol::Notes;
 pub(super) use protocol::{Answer, Order, Source, Task};
 
 use crate::config::MAX_BODY;
 
-pub(super) const TIME_LIMIT: Duration = Duration::from_millis(4500);
+/// Of processor time, so that a busy machine stops no honest filter.
+const TIME_LIMIT: Duration = Duration::from_millis(4500);
+pub(super) const OUT_OF_TIME: i32 = 4;
 const MEMORY_LIMIT: usize = 900 << 20;
 pub(super) const OUT_OF_MEMORY: i32 = 3;
 
@@ -74,14 +77,17 @@ fn perform(task: Task, input: &Bytes, notes: &mut Notes) -> Filtered {
     }
 }
 
-/// Ends the process when a task outgrows its memory, or outlives a daemon that would have stopped it.
+/// Ends the process when a task outgrows its memory or its time.
 /// It is told as each task starts and ends, and sleeps in between.
 fn watch(changes: &mpsc::Receiver<()>) {
     while changes.recv().is_ok() {
-        let started = Instant::now();
+        let started = ProcessTime::now();
         while changes.recv_timeout(Duration::from_millis(5)) == Err(RecvTimeoutError::Timeout) {
-            if memory() > MEMORY_LIMIT || started.elapsed() > TIME_LIMIT + Duration::from_millis(400) {
+            if memory() > MEMORY_LIMIT {
                 std::process::exit(OUT_OF_MEMORY);
+            }
+            if started.elapsed() > TIME_LIMIT {
+                std::process::exit(OUT_OF_TIME);
             }
         }
     }

@@ -20,7 +20,8 @@ use crate::tool::definition::Context;
 
 const USUAL_INTERVAL: Duration = Duration::from_secs(5);
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
-const USUAL_PATIENCE: Duration = Duration::from_secs(120);
+/// Hosts cut a call off at 60 s.
+const USUAL_PATIENCE: Duration = Duration::from_secs(50);
 
 /// A provider's `slow_down` holds for later calls with the same code.
 static PACER: LazyLock<PollPacer> = LazyLock::new(PollPacer::default);
@@ -128,7 +129,7 @@ impl Action for GetToken {
         if !context.call.is_token_endpoint_of_a_profile(&self.client.endpoint.url) {
             return Ok(output);
         }
-        Ok(output.with_callers_own_tokens(token.refresh_token.iter().chain([&token.access_token]).cloned().collect()))
+        Ok(output.with_callers_own_tokens(token.secrets().into_iter().cloned().collect()))
     }
 }
 
@@ -162,7 +163,7 @@ arguments! {
         client: ClientArguments,
         /// oauth2_device_poll: from oauth2_device_start
         device_code: String,
-        /// oauth2_device_poll: default 120
+        /// oauth2_device_poll: default 50
         max_wait_seconds: Option<Seconds>,
         /// oauth2_device_poll: seconds between polls (default 5)
         initial_interval: Option<Seconds>,
@@ -229,7 +230,7 @@ impl<'a> PollReport<'a> {
         let refusal = PollRefusal { error, error_description, http_status: refusal.status, message };
         match error {
             "expired_token" => Self::Expired(refusal),
-            "access_denied" => Self::Denied(refusal),
+            "access_denied" | "authorization_declined" => Self::Denied(refusal),
             _ => Self::Error(refusal),
         }
     }

@@ -10,6 +10,9 @@ use crate::error::{Result, invalid, quote_start};
 use crate::fetch::Retry;
 use crate::tool::request_parts::{FORM, MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
 
+/// Starts the name of the file in which the command line passes its standard input.
+pub const COPY_OF_STDIN: &str = "http-mcp-stdin-";
+
 /// The request that a curl command describes.
 #[derive(Default)]
 pub struct Pasted {
@@ -41,7 +44,8 @@ struct Interpreter {
     parts: Vec<(String, Part)>,
     puts_data_in_query: bool,
     is_json: bool,
-    is_upload: bool,
+    /// The path that `-T` names.
+    upload: Option<String>,
 }
 
 /// `options` are long names and values, in order.
@@ -79,7 +83,7 @@ impl Interpreter {
             }
             "upload-file" => {
                 self.pasted.implied_method = Some(Method::PUT);
-                self.is_upload = true;
+                self.upload = Some(value.clone());
                 let file = self.file(&value, Reading::AsItIs)?;
                 self.data.push(Data(vec![file]));
             }
@@ -90,7 +94,7 @@ impl Interpreter {
             "form" | "form-string" => {
                 let (field, text) =
                     value.split_once('=').ok_or_else(|| invalid(format!("`--{name}` takes NAME=VALUE")))?;
-                let part = if name == "form" { self.part(text)? } else { Part::Text(Data::of(text.to_owned())) };
+                let part = if name == "form" { self.part(text)? } else { Part::text(text.to_owned()) };
                 self.parts.push((field.to_owned(), part));
             }
             "location" => self.pasted.follows_redirects = true,
@@ -166,11 +170,10 @@ impl Interpreter {
             FormField::parse(written.strip_prefix(['@', '<']).unwrap_or(written));
         match written.chars().next() {
             Some('@') => Ok(Part::File { path: value, filename, content_type }),
-            _ if filename.is_some() || content_type.is_some() => {
-                Err(invalid("`--form` takes ;type= and ;filename= only after @FILE"))
+            Some('<') => {
+                Ok(Part::Text { data: Data(vec![self.file(&value, Reading::AsItIs)?]), filename, content_type })
             }
-            Some('<') => Ok(Part::Text(Data(vec![self.file(&value, Reading::AsItIs)?]))),
-            _ => Ok(Part::Text(Data::of(value))),
+            _ => Ok(Part::Text { data: Data::of(value), filename, content_type }),
         }
     }
 
@@ -184,11 +187,14 @@ impl Interpreter {
 
     fn finish(mut self) -> Result<Pasted> {
         self.pasted.content = self.content()?;
+        if let (Some(url), Some(path)) = (&mut self.pasted.url, &self.upload) {
+            add_file_name(url, path);
+        }
         let json = HeaderValue::from_static("application/json");
         if self.is_json {
             self.implied.insert(header::CONTENT_TYPE, json.clone());
             self.implied.insert(header::ACCEPT, json);
-        } else if matches!(self.pasted.content, Content::Data(_) | Content::File(_)) && !self.is_upload {
+        } else if matches!(self.pasted.content, Content::Data(_) | Content::File(_)) && self.upload.is_none() {
             self.implied.insert(header::CONTENT_TYPE, HeaderValue::from_static(FORM));
         }
         for (name, value) in &self.implied {
@@ -222,6 +228,17 @@ impl Interpreter {
             _ => Content::Data(Data(pieces)),
         })
     }
+}
+
+/// `-T` to a folder's URL names the file in that folder.
+fn add_file_name(url: &mut String, path: &str) {
+    let has_no_path = url.split_once("://").is_some_and(|(_, rest)| !rest.contains('/'));
+    if path == "-" || path.contains(COPY_OF_STDIN) || url.contains(['?', '#']) || !(url.ends_with('/') || has_no_path) {
+        return;
+    }
+    let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+    url.extend(has_no_path.then_some('/'));
+    url.extend(url::form_urlencoded::byte_serialize(name.as_bytes()).map(|piece| piece.replace('+', "%20")));
 }
 
 /// A negative number, which curl takes for no limit, and one over `most`, are `most`.

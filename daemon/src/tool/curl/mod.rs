@@ -7,7 +7,7 @@ pub mod words;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Command};
-pub use interpret::{Pasted, interpret};
+pub use interpret::{COPY_OF_STDIN, Pasted, interpret};
 pub use options::{options, options_given};
 use serde_json::Value;
 use words::Word;

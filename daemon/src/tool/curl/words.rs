@@ -15,8 +15,9 @@ pub type Word = Vec<u8>;
 pub fn split(text: &str) -> Result<Vec<Vec<Word>>> {
     let text = text.trim_start_matches('\u{feff}').trim();
     let text = text.strip_prefix("$ ").unwrap_or(text);
-    // Chrome's "Copy as cURL (cmd)" puts a caret before each quote.
-    if text.split_whitespace().take(4).any(|word| word.starts_with("^\"")) {
+    // Chrome's "Copy as cURL (cmd)" ends each line with a caret, and its newer versions put one before each quote.
+    let is_continued = text.contains('\n') && text.lines().next().is_some_and(|line| line.trim_end().ends_with(" ^"));
+    if is_continued || text.split_whitespace().take(4).any(|word| word.starts_with("^\"")) {
         return Ok(vec![split_for_cmd(text)?]);
     }
     Bash { text, rest: text.char_indices().peekable() }.pipeline()

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use url::form_urlencoded;
 
-use crate::call::{Content, Data, Part};
+use crate::call::{Content, Part};
 use crate::error::{Result, invalid, quote_start};
 use crate::json;
 use crate::tool::arguments::{
@@ -177,7 +177,7 @@ fn part(item: Value, name: &str, field: &str) -> Result<Part> {
         let file = Nested::parse(item, &format!("{name}.{}", quote_start(field)))?;
         file.map(|Nested(FilePart { path, filename, content_type })| Part::File { path, filename, content_type })
     } else {
-        scalar(item).map(Data::of).map(Part::Text)
+        scalar(item).map(Part::text)
     };
     part.ok_or_else(|| wrong(name, "an object of texts and {path} objects"))
 }

@@ -69,7 +69,7 @@ async fn start_job(given: RawArguments, Context { call, jobs }: Context) -> Resu
     let stored = json::text(&StoredCall { caller: Arc::clone(call.caller()), arguments: given.to_map() });
     let action = AnyAction::parse(given)?;
     let spec = action.request().ok_or_else(|| invalid("only a request or a download can run with `background`"))?;
-    jobs.add(call.ticket().agent(), call::label(&call, spec)?, &call.policy().scope, stored).await
+    jobs.add(call.ticket().agent(), call::label(&call, spec).await?, &call.policy().scope, stored).await
 }
 
 /// Makes the call that a job stored.

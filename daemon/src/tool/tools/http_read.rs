@@ -56,7 +56,7 @@ async fn run(mut given: RawArguments, Context { call, jobs }: Context) -> Result
         }
         id = jobs.kept_response(&id, scope).unwrap_or(id);
     }
-    let redactor = call.redactor().await;
-    let (excerpt, attachment) = call.responses().show_again(&id, request, call.policy().max_chars, &redactor).await?;
+    let viewer = call.viewer().await;
+    let (excerpt, attachment) = call.responses().show_again(&id, request, call.policy().max_chars, &viewer).await?;
     Ok(Output::new(&excerpt).with_attachment(attachment))
 }

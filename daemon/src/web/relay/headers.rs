@@ -4,7 +4,6 @@ use http::{HeaderMap, HeaderValue, header};
 use url::{Position, Url};
 
 use crate::fetch::ProfileRules;
-use crate::reply::RedactedHeaders;
 
 /// A name that ends in a hyphen stands for all that start with it. No cookie or key is among them.
 #[rustfmt::skip]
@@ -25,8 +24,8 @@ pub fn for_upstream(from_page: &HeaderMap) -> HeaderMap {
 }
 
 /// `url` is the one that answered.
-pub fn for_page(from_upstream: RedactedHeaders, url: &str, rules: &ProfileRules) -> HeaderMap {
-    let mut headers = pick(&from_upstream.into_map(), TO_PAGE);
+pub fn for_page(from_upstream: &HeaderMap, url: &Url, rules: &ProfileRules) -> HeaderMap {
+    let mut headers = pick(from_upstream, TO_PAGE);
     if let Some(location) = headers.get(header::LOCATION).and_then(|location| relocate(location, url, rules)) {
         headers.insert(header::LOCATION, location);
     }
@@ -50,8 +49,8 @@ fn pick(headers: &HeaderMap, listed: &[&str]) -> HeaderMap {
 
 /// A redirect within the profile leads back through the relay; any other is made absolute, so that
 /// the browser does not bring its key to some other path of ours.
-fn relocate(location: &HeaderValue, from: &str, rules: &ProfileRules) -> Option<HeaderValue> {
-    let target = Url::parse(from).ok()?.join(str::from_utf8(location.as_bytes()).ok()?).ok()?;
+fn relocate(location: &HeaderValue, from: &Url, rules: &ProfileRules) -> Option<HeaderValue> {
+    let target = from.join(str::from_utf8(location.as_bytes()).ok()?).ok()?;
     let relocated = match target[Position::BeforePath..].strip_prefix(rules.base_url.path().trim_end_matches('/')) {
         Some(rest) if rules.covers(&target) => format!("/relay/{}{rest}", rules.profile),
         _ => target.to_string(),

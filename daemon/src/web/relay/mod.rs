@@ -45,7 +45,7 @@ pub async fn forward(
     spec.headers = headers::for_upstream(&head.headers);
     spec.follow_redirects = Some(false);
     spec.decode = Some(false);
-    let call = services.admit(CallSource { class, ..CallSource::from(&key.holder) })?;
+    let call = services.admit(CallSource { class, ..CallSource::from(&key.holder) }).await?;
     let mut cancel_upstream = CancelUpstream::prepare(services, &key, &spec, envelope);
     if !body.is_empty() {
         spec.content = Content::bytes(body);
@@ -57,7 +57,9 @@ pub async fn forward(
             cancel_upstream.dismiss();
         }
     })?;
-    let headers = headers::for_page(upstream.headers, &upstream.head.url, profile.rules());
+    let rules = profile.rules(call.sender().settings()).await?;
+    let adapt = |headers: &_, url: &_| headers::for_page(headers, url, &rules);
+    let headers = upstream.head.into_headers(&call.redactor().await, adapt).into_map();
     if !headers::is_event_stream(headers.get(header::CONTENT_TYPE)) {
         cancel_upstream.dismiss();
     }

@@ -4,9 +4,10 @@ mod glyphs;
 mod lines;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use bytes::Bytes;
+use cpu_time::ProcessTime;
 use glyphs::PageContent;
 use hayro_interpret::InterpreterCache;
 use hayro_interpret::hayro_syntax::{LoadPdfError, Pdf};
@@ -24,7 +25,7 @@ pub fn is_pdf(bytes: &[u8]) -> bool {
 
 /// From the page that the URL's `#page=N` names, as a viewer opens it.
 pub fn text(bytes: &Bytes, url: &Url, notes: &mut Notes) -> Filtered {
-    let started = Instant::now();
+    let started = ProcessTime::now();
     let pdf = Pdf::new(bytes.to_vec()).map_err(|error| match error {
         LoadPdfError::Decryption(_) => "the PDF needs a password",
         _ => "the PDF is damaged, and cannot be read",

@@ -24,7 +24,8 @@ impl Value {
             Self::Object(object) => write_list(out, *b"{}", object.iter(), |(key, value), out| {
                 serde_json::to_writer(&mut *out, key.as_str())?;
                 out.push(b':');
-                value.write_at(depth + 1, out) }),
+                value.write_at(depth + 1, out)
+            }),
         }
     }
 }

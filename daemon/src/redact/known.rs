@@ -7,13 +7,36 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 use secrecy::{ExposeSecret, SecretString};
 
-use crate::redact::{Redactor, Secret};
-use crate::store::Token;
+use super::{Secret, Secrets};
 
 /// How many of a profile's past secrets, such as expired tokens, are still redacted.
 const MOST_FORMER: usize = 8;
 /// How many profiles that have left config.toml still have their secrets redacted.
 const MOST_REMOVED_PROFILES: usize = 64;
+
+/// Every secret that was known when it was made. Only [`KnownSecrets`] makes one, so a reply cannot be
+/// "redacted" with some shorter list.
+#[derive(Clone)]
+pub struct Redactor(Secrets);
+
+impl Redactor {
+    /// For tokens that a provider has just issued to the caller itself.
+    pub fn without(&self, exempt: &[SecretString]) -> Self {
+        if exempt.is_empty() {
+            return self.clone();
+        }
+        let is_exempt = |secret: &Secret| exempt.iter().any(|text| secret.is(text.expose_secret()));
+        Self(self.0.list.iter().filter(|secret| !is_exempt(secret)).cloned().collect())
+    }
+}
+
+impl std::ops::Deref for Redactor {
+    type Target = Secrets;
+
+    fn deref(&self) -> &Secrets {
+        &self.0
+    }
+}
 
 #[derive(Default)]
 pub struct KnownSecrets(Mutex<State>);
@@ -21,8 +44,7 @@ pub struct KnownSecrets(Mutex<State>);
 #[derive(Default)]
 struct State {
     by_profile: BTreeMap<String, ProfileSecrets>,
-    /// All of them.
-    redactor: Redactor,
+    all: Secrets,
 }
 
 #[derive(Default)]
@@ -36,7 +58,7 @@ struct ProfileSecrets {
 
 impl KnownSecrets {
     pub fn redactor(&self) -> Redactor {
-        self.0.lock().redactor.clone()
+        Redactor(self.0.lock().all.clone())
     }
 
     pub fn set_fixed(&self, profile: &str, secrets: &[SecretString]) {
@@ -55,8 +77,7 @@ impl KnownSecrets {
         state.rebuild();
     }
 
-    pub fn set_token(&self, profile: &str, token: &Token) {
-        let secrets = token.refresh_token.iter().chain([&token.access_token]).collect();
+    pub fn set_token(&self, profile: &str, secrets: Vec<&SecretString>) {
         self.replace(profile, secrets, |known| &mut known.token);
     }
 
@@ -89,6 +110,6 @@ impl State {
     fn rebuild(&mut self) {
         let all =
             self.by_profile.values().flat_map(|known| known.fixed.iter().chain(&known.token).chain(&known.former));
-        self.redactor = all.cloned().collect();
+        self.all = all.cloned().collect();
     }
 }

@@ -1,0 +1,59 @@
+//! The methods that a request asks a server to use in place of its own.
+
+use std::sync::LazyLock;
+
+use http::header;
+use regex::bytes::Regex;
+use serde_json::value::RawValue;
+use url::form_urlencoded;
+
+use super::{Request, Segment};
+
+const HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
+
+/// In upper case: from a header, or from `_method` in the query or the body.
+pub fn method_overrides(request: &Request) -> Vec<String> {
+    let headers = HEADERS.iter().flat_map(|name| request.headers.get_all(*name));
+    let mut named: Vec<_> = headers.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect();
+    named.extend(in_form(request.url.query().unwrap_or_default().as_bytes()));
+    let content_type = request.headers.get(header::CONTENT_TYPE).map(|value| value.as_bytes().to_ascii_lowercase());
+    let content_type = String::from_utf8_lossy(content_type.as_deref().unwrap_or_default());
+    for segment in request.payload.segments() {
+        match segment {
+            Segment::Bytes(bytes) if content_type.contains("multipart") => named.extend(in_multipart(bytes)),
+            Segment::Bytes(bytes) if content_type.contains("json") => named.extend(in_json(bytes)),
+            // Rack reads a body with no type as a form.
+            Segment::Bytes(bytes) if content_type.contains("urlencoded") || content_type.is_empty() => {
+                named.extend(in_form(bytes));
+            }
+            _ => {}
+        }
+    }
+    let methods = named.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_uppercase());
+    methods.filter(|name| !name.is_empty()).collect()
+}
+
+/// PHP reads a dot or a space in a name as an underscore.
+fn is_override(name: &str) -> bool {
+    let name = name.split(['[', '\0']).next().unwrap_or_default().trim_start().replace(['.', ' '], "_");
+    name.eq_ignore_ascii_case("_method") || HEADERS.iter().any(|header| name.eq_ignore_ascii_case(header))
+}
+
+fn in_form(form: &[u8]) -> impl Iterator<Item = String> {
+    let pairs = form.split(|byte| *byte == b';').flat_map(form_urlencoded::parse);
+    pairs.filter(|(name, _)| is_override(name)).map(|(_, value)| value.into_owned())
+}
+
+fn in_multipart(bytes: &[u8]) -> impl Iterator<Item = String> {
+    static PART: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r#"(?i-u)\bname\s*=\s*"?\s*[_.]method\b[^\n]*\n(?:[^\r\n][^\n]*\n)*\r?\n([^\r\n]*)"#)
+            .expect("a valid pattern")
+    });
+    PART.captures_iter(bytes).map(|part| String::from_utf8_lossy(&part[1]).into_owned())
+}
+
+/// Laravel takes a JSON body's fields for a form's.
+fn in_json(bytes: &[u8]) -> Option<String> {
+    let fields: std::collections::HashMap<String, &RawValue> = serde_json::from_slice(bytes).ok()?;
+    serde_json::from_str(fields.get("_method")?.get()).ok()
+}
