@@ -133,4 +133,4 @@ class Cli(Interface):
         return self.command("call", json.dumps(arguments))
 
     def decode(self, reply: bytes) -> Result:
-        return Result({"content": [{"type": "text", "text": reply.decode()}]})
+        return Result({"content": [{"type": "text", "text": reply.decode().removesuffix("\n")}]})

@@ -71,6 +71,10 @@ class Agent:
         """One call of the `http_read` tool."""
         return self.wait(self.start(arguments, tool="http_read"))
 
+    def use(self, tool: str, /, **arguments: Any) -> Result:
+        """One call of any tool."""
+        return self.wait(self.start(arguments, tool=tool))
+
     def start(self, arguments: Json, *, tool: str = "http", progress: bool = False) -> int:
         request_id = self.next_id()
         meta = {"_meta": {"progressToken": request_id}} if progress else {}

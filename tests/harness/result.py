@@ -10,7 +10,7 @@ Json = dict[str, Any]
 
 @dataclass(repr=False)
 class Result:
-    """MCP's `CallToolResult`; indexing reads the JSON in its text block."""
+    """MCP's `CallToolResult`; indexing reads the JSON in its text block, or a brief result's line and `body`."""
 
     raw: Json
 
@@ -24,7 +24,16 @@ class Result:
 
     @cached_property
     def data(self) -> Json:
-        return dict(json.loads(self.text))
+        fields, end = json.JSONDecoder().raw_decode(self.text)
+        rest = self.text[end:]
+        if rest and (rest[0] != "\n" or "body" in fields):
+            raise AssertionError(f"neither JSON nor a brief result: {self}")
+        return {**fields, "body": rest[1:]} if rest else dict(fields)
+
+    @property
+    def lines(self) -> list[Any]:
+        """A body of JSON lines."""
+        return [json.loads(line) for line in self["body"].split("\n") if line]
 
     @property
     def kind(self) -> str | None:
