@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 import pytest
 
-from harness import Agent, Home, Nginx, free_port
-from interop.peers import oidc
-from interop.peers.tools import PYTHON_BIN, serving
+from harness import Agent, Home, Nginx
+from interop.peers import django_admin, jupyter, oidc, seaweedfs
+from interop.peers import gitea as gitea_server
+from interop.peers import httpbin as httpbin_server
+from interop.peers import shop as shop_server
 
 
 @pytest.fixture
@@ -36,9 +38,7 @@ def agent(home: Home) -> Agent:
 
 @pytest.fixture(scope="session")
 def httpbin() -> Iterator[str]:
-    port = free_port()
-    options = [f"--bind=127.0.0.1:{port}", "--threads=16", "--graceful-timeout=1", "--no-control-socket"]
-    with serving([PYTHON_BIN / "gunicorn", *options, "httpbin:app"], port) as origin:
+    with httpbin_server.running() as origin:
         yield origin
 
 
@@ -52,6 +52,36 @@ def nginx() -> Iterator[Nginx]:
     """
     with Nginx(directives) as server:
         yield server
+
+
+@pytest.fixture(scope="module")
+def gitea() -> Iterator[gitea_server.Gitea]:
+    with gitea_server.running() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def django() -> Iterator[django_admin.Django]:
+    with django_admin.running() as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def shop() -> Iterator[shop_server.Shop]:
+    with shop_server.running() as server:
+        yield server
+
+
+@pytest.fixture
+def kernel() -> Iterator[jupyter.Kernel]:
+    with jupyter.running() as kernel:
+        yield kernel
+
+
+@pytest.fixture
+def bucket() -> Iterator[seaweedfs.Bucket]:
+    with seaweedfs.running() as bucket:
+        yield bucket
 
 
 @pytest.fixture

@@ -3,46 +3,20 @@
 import hashlib
 import json
 import random
-from collections.abc import Callable, Iterator
 from typing import Any
 
 import pytest
 
 from harness import Agent, Home, Nginx, Result
-from interop.peers import gitea as gitea_server
+from interop.meter import Meter, Record
 from interop.peers.gitea import PASSWORD, USER, Gitea
 
-Record = Callable[[str, object], None]
 MIB = 1 << 20
-
-
-class Meter:
-    """An agent that counts its calls and every byte of their results' text."""
-
-    def __init__(self, agent: Agent) -> None:
-        self._agent = agent
-        self.calls = self.bytes = 0
-
-    def call(self, **arguments: Any) -> Result:
-        result = self._agent.call(**arguments).ok()
-        assert "structuredContent" not in result.raw
-        self.calls += 1
-        self.bytes += sum(len(block["text"].encode()) for block in result.raw["content"])
-        return result
-
-    def __str__(self) -> str:
-        return f"{self.bytes:,} bytes in {self.calls} call(s)"
 
 
 @pytest.fixture
 def meter(agent: Agent) -> Meter:
     return Meter(agent)
-
-
-@pytest.fixture(scope="module")
-def gitea() -> Iterator[Gitea]:
-    with gitea_server.running() as server:
-        yield server
 
 
 @pytest.fixture(scope="module")

@@ -1,13 +1,13 @@
 """Gitea, with one user who owns one repository."""
 
 import base64
-import json
 import os
 import pwd
+import random
 import shutil
 import subprocess
 import tempfile
-import urllib.request
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from typing import Any
 
 from harness import Json, free_port
 
-from .tools import CONDA_BIN, serving
+from .tools import CONDA_BIN, fetch_json, serving
 
 USER = "tester"
 PASSWORD = "a password & more"
@@ -53,11 +53,34 @@ class Gitea:
         return f"{self.origin}/api/v1/repos/{REPOSITORY}/issues"
 
     def api(self, url: str, post: Json | None = None) -> Any:
-        """Sets up and verifies without going through http-mcp."""
-        headers = {"Authorization": self.authorization, "Content-Type": "application/json"}
-        request = urllib.request.Request(url, json.dumps(post).encode() if post else None, headers)
-        with urllib.request.urlopen(request) as response:
-            return json.load(response)
+        return fetch_json(url, {"Authorization": self.authorization}, post)
+
+    def repository(self, name: str) -> str:
+        """Makes one, and gives its URL in the API."""
+        return str(self.api(f"{self.origin}/api/v1/user/repos", {"name": name})["url"])
+
+    def discussions(self) -> tuple[str, dict[int, str]]:
+        """Makes 30 issues with one to three comments. Gives their URL, and the last comment by number."""
+        issues, last = f"{self.repository('discussions')}/issues", {}
+        for n in range(30):
+            issue = self.api(issues, {"title": f"Question {n}"})
+            for reply in range(n % 3 + 1):
+                text = f"Reply {reply + 1}: try build {100 + 7 * n}"
+                self.api(f"{issue['url']}/comments", {"body": text})
+                last[issue["number"]] = text
+        return issues, last
+
+    def backlog(self) -> tuple[str, Counter[str]]:
+        """Makes 200 issues with up to two labels. Gives their URL, and the count by label."""
+        repository, rng = self.repository("backlog"), random.Random(0)
+        names = ("bug", "docs", "feature", "question")
+        labels = [self.api(f"{repository}/labels", {"name": name, "color": "#ee0701"}) for name in names]
+        counts: Counter[str] = Counter()
+        for n in range(200):
+            chosen = rng.sample(labels, rng.randrange(3))
+            self.api(f"{repository}/issues", {"title": f"Task {n}", "labels": [label["id"] for label in chosen]})
+            counts.update(label["name"] for label in chosen)
+        return f"{repository}/issues", counts
 
 
 def plain_user(folder: Path) -> Json:
