@@ -21,6 +21,7 @@ class Feature:
     arguments: Json
     check: Check
     text_only: bool = True
+    tool: str = "http"
 
 
 def log_in(interface: Interface, site: Site) -> None:

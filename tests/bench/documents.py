@@ -35,6 +35,33 @@ def event_stream(items: list[Json]) -> str:
     return "".join(f"data: {compact(item)}\n\n" for item in items)
 
 
+def table(items: list[Json]) -> str:
+    return "id,title,tags,price\r\n" + "".join('{id},{title},"a,b",{price}\r\n'.format_map(item) for item in items)
+
+
+def yaml(items: list[Json]) -> str:
+    entry = "- id: {id}\n  title: {title}\n  tags: [a, b]\n  price: {price}\n"
+    return "".join(map(entry.format_map, items))
+
+
+def toml(items: list[Json]) -> str:
+    entry = '[[items]]\nid = {id}\ntitle = "{title}"\ntags = ["a", "b"]\nprice = {price}\n'
+    return "".join(map(entry.format_map, items))
+
+
+def xml(items: list[Json]) -> str:
+    entry = '<item id="{id}"><title>{title}</title><price>{price}</price></item>'
+    return f"<items>{''.join(map(entry.format_map, items))}</items>"
+
+
+def form(items: list[Json]) -> str:
+    options = "".join(map('<option value="{id}">{title}</option>'.format_map, items))
+    return (
+        '<!doctype html><meta charset="utf-8"><form action="/echo" method="post">'
+        f'<input type="hidden" name="csrf" value="kept"><select name="item">{options}</select></form>'
+    )
+
+
 def page(size: int) -> str:
     rng = random.Random(size)
     sections = "".join(

@@ -20,6 +20,9 @@ location = /cookies { default_type text/plain; return 200 $http_cookie; }
 location = /count { client_body_buffer_size 4m; mirror /discard; log_not_found off; error_page 404 = @count; }
 location = /discard { return 204; }
 location @count { default_type text/plain; return 200 $request_length; }
+location = /echo { mirror /discard; log_not_found off; error_page 404 = @echo; }
+location @echo { default_type text/plain; return 200 $request_body; }
+location /cursor/ { rewrite ^/cursor(.*) $1-$arg_page.json break; }
 """  # fmt: skip
 for number in range(1, PAGES + 1):
     link = f"""add_header Link '</page{number + 1}$file>; rel="next"';""" if number < PAGES else ""

@@ -1,5 +1,6 @@
 """What every lane starts from: the origin, and a fresh daemon with a client on each interface."""
 
+import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -68,6 +69,10 @@ class Stage(ExitStack):
 
     def curl(self, *args: str) -> bytes:
         return run_command([self.curl_path, "-sSf", *args], self.site.env)
+
+    def curl_into(self, url: str, *command: str | Path) -> bytes:
+        with subprocess.Popen([self.curl_path, "-sSf", url], env={}, stdout=subprocess.PIPE) as curl:
+            return subprocess.check_output(command, stdin=curl.stdout)
 
     @cached_property
     def curl_path(self) -> Path:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from ..stage import Stage
 from ..table import Row
 from .concurrency import agents, busy
-from .features import features
+from .features import features, whole_jobs
 from .idle import idle
 from .overhead import overhead
 from .relay import relay, streams
@@ -13,8 +13,12 @@ from .scaling import scaling
 from .start import start
 from .transfer import transfer
 from .versus_curl import cli, jq
+from .versus_tools import csv_sum, pdf
 
 LANES: dict[str, Callable[[Stage], Iterator[Row]]] = {
     lane.__name__: lane
-    for lane in (start, overhead, features, cli, jq, transfer, busy, agents, relay, streams, scaling, idle)
-}
+    for lane in (
+        start, overhead, features, whole_jobs, cli, jq, csv_sum, pdf,
+        transfer, busy, agents, relay, streams, scaling, idle,
+    )
+}  # fmt: skip

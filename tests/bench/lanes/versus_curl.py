@@ -1,6 +1,5 @@
 """Jobs that a person would otherwise give to curl."""
 
-import subprocess
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -36,15 +35,11 @@ def jq(stage: Stage) -> Iterator[Row]:
     stdio, http, command_line = stage.interfaces(stage.home())
     program = require("jq")
 
-    def piped(url: str) -> bytes:
-        with subprocess.Popen([stage.curl_path, "-sSf", url], env={}, stdout=subprocess.PIPE) as curl:
-            return subprocess.check_output([program, "-c", JQ], stdin=curl.stdout)
-
     for size, compare in ((stage.options.large, stage.compare), (stage.options.huge, stage.compare_slow)):
         document = stage.site.json(size)
         url, answer = stage.site.http + document.path, jq_answer(document.items)
         trials = [
-            printing(answer, partial(piped, url)),
+            printing(answer, partial(stage.curl_into, url, program, "-c", JQ)),
             *(interface.trial({"url": url, "jq": JQ}, has_lines(answer)) for interface in (stdio, http)),
             printing(answer, command_line.command("get", url, "--jq", JQ)),
         ]
