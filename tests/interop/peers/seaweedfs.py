@@ -64,6 +64,7 @@ def running() -> Iterator[Bucket]:
         with serving(command, ports["s3.port"], kill=True, env=bare_env(folder), cwd=folder) as origin:
             bucket = Bucket(f"{origin}/files")
             wait_until(lambda: bucket.curl("PUT") is not None, "SeaweedFS to make a bucket")
-            # The first large file waits some 20 s for new volumes.
-            wait_until(lambda: bucket.curl("PUT", "/zeros", bytes(5 << 20)) is not None, "SeaweedFS to store a file")
+            # A new server holds its second write for some 20 s, while it adds volumes.
+            for path in ("/first.txt", "/second.txt"):
+                assert bucket.curl("PUT", path, b"Hello\n") is not None
             yield bucket
