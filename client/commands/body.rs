@@ -38,10 +38,15 @@ impl BodyWriter {
         matches!(self, Self::Terminal { .. })
     }
 
-    pub fn begin(&mut self, head: &Head, shows_head: bool) -> Result<()> {
+    pub fn open(&mut self) -> Result<()> {
         if let Self::File(path, file) = self {
             *file = Some(File::create(&*path).with_context(|| format!("cannot write {}", path.display()))?);
         }
+        Ok(())
+    }
+
+    pub fn begin(&mut self, head: &Head, shows_head: bool) -> Result<()> {
+        self.open()?;
         if shows_head {
             self.write(head_lines(head).as_bytes())?;
         }
@@ -89,7 +94,7 @@ impl BodyWriter {
             return lines.lines().try_for_each(terminal::show_json);
         }
         self.write(lines.as_bytes())?;
-        self.write(if lines.is_empty() { b"" } else { b"\n" })
+        self.write(if lines.is_empty() || lines.ends_with('\n') { b"" } else { b"\n" })
     }
 
     pub fn finish(self) -> Result<()> {

@@ -3,6 +3,7 @@
 mod body;
 pub mod daemon;
 pub mod doctor;
+mod errand;
 mod files;
 pub mod install;
 pub mod request;

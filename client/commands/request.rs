@@ -3,7 +3,7 @@
 
 use std::io;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use clap::{ArgMatches, Args, FromArgMatches};
 use http_mcp::connection::{self, Connection};
 use http_mcp::terminal;
@@ -12,11 +12,13 @@ use http_mcp_proto::results::{
 };
 use http_mcp_proto::{Command, FromDaemon, Home};
 use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tempfile::NamedTempFile;
 
 use super::body::{self, BodyWriter};
+use super::errand::ErrandOptions;
 
 #[derive(Args)]
 pub struct Target {
@@ -39,14 +41,13 @@ pub struct Target {
     #[arg(long, short = 'x', value_name = "URL")]
     proxy: Option<String>,
     #[command(flatten)]
+    errand: ErrandOptions,
+    #[command(flatten)]
     curl: CurlOptions,
 }
 
 #[derive(Args)]
 pub struct Request {
-    /// Filter a JSON body
-    #[arg(long, value_name = "PROGRAM")]
-    jq: Option<String>,
     #[command(flatten)]
     target: Target,
 }
@@ -111,7 +112,7 @@ impl CurlOptions {
 }
 
 /// `verb` is the command's own method; `-X` and `-I` override it, as they do curl's.
-pub fn send(verb: Option<&str>, Request { jq, target }: Request) -> Result<()> {
+pub fn send(verb: Option<&str>, Request { target }: Request) -> Result<()> {
     let curl = &target.curl;
     let action = verb.filter(|_| !curl.has("request") && !curl.has("head"));
     let shows_head = curl.has("include") || curl.has("head") || action == Some("head");
@@ -126,7 +127,7 @@ pub fn send(verb: Option<&str>, Request { jq, target }: Request) -> Result<()> {
         fails_on_error: curl.has("fail") || curl.has("fail-with-body"),
         status: 0,
     };
-    let result = transfer::<Transferred>(json!({ "action": action, "jq": jq }), target, &bar, |step| match step {
+    let result = transfer::<Transferred>(json!({ "action": action }), target, &bar, |step| match step {
         Step::Head(head) => printer.begin(&head),
         Step::Chunk(bytes) => {
             bar.inc(bytes.len() as u64);
@@ -134,8 +135,11 @@ pub fn send(verb: Option<&str>, Request { jq, target }: Request) -> Result<()> {
         }
     });
     // A filtered body comes whole, in the result.
-    if let Ok(Transferred { head: Some(head), body: Some(lines), .. }) = &result {
-        printer.begin(head)?;
+    if let Ok(Transferred { head, body: Some(lines), .. }) = &result {
+        match head {
+            Some(head) => printer.begin(head)?,
+            None => printer.writer.open()?,
+        }
         printer.writer.write_lines(lines)?;
     }
     printer.writer.finish()?;
@@ -174,16 +178,25 @@ impl Printer {
 
 /// Says how the body differs from what the server sent. One that stops short is a failure.
 fn report_on_body(result: Transferred) -> Result<()> {
+    for hop in result.trace {
+        terminal::complain(hop);
+    }
     if let Some(warning) = result.warning {
         terminal::complain(warning);
     }
     if result.redacted {
         terminal::complain("the response held a profile's secret, which is not shown");
     }
+    if result.done == Some(false) {
+        return Err(Failure::new(ErrorKind::Timeout, "the condition did not come to hold").into());
+    }
+    if result.failed > 0 {
+        bail!("{} of the items failed", result.failed);
+    }
     let (kind, reason) = match result.aborted_reason {
-        None => return Ok(()),
+        None | Some(AbortReason::MaxEvents) => return Ok(()),
         Some(AbortReason::Timeout) => (ErrorKind::Timeout, "timeout"),
-        Some(AbortReason::MaxBody | AbortReason::MaxEvents) => (ErrorKind::TooLarge, "too large"),
+        Some(AbortReason::MaxBody) => (ErrorKind::TooLarge, "too large"),
     };
     Err(Failure::new(kind, format!("the body is incomplete ({reason})")).into())
 }
@@ -194,7 +207,13 @@ pub fn download(Download { sha256, target }: Download) -> Result<()> {
         "action": "download", "output_path": target.curl.value("output"), "overwrite": true, "follow_redirects": true,
         "sha256": sha256,
     });
-    let SavedFile { bytes, path, .. } = transfer(arguments, target, &progress_bar(is_silent), |_| Ok(()))?;
+    let result: Value = transfer(arguments, target, &progress_bar(is_silent), |_| Ok(()))?;
+    let Ok(SavedFile { bytes, path, .. }) = SavedFile::deserialize(&result) else {
+        // There was a file for each item.
+        let result = Transferred::deserialize(result)?;
+        terminal::say(result.body.as_deref().unwrap_or_default())?;
+        return report_on_body(result);
+    };
     if is_silent || !terminal::is_interactive() {
         return Ok(());
     }
@@ -212,7 +231,8 @@ fn transfer<T: DeserializeOwned>(
     bar: &ProgressBar,
     mut step: impl FnMut(Step<'_>) -> Result<()>,
 ) -> Result<T> {
-    let Target { url, session, profile, allow_private, cacert, proxy, mut curl } = target;
+    let Target { url, session, profile, allow_private, cacert, proxy, errand, mut curl } = target;
+    errand.add_to(&mut arguments, &mut curl.0)?;
     let _stdin = curl.spool_stdin()?;
     let mut hello = connection::hello();
     let switch = |is_on: bool| is_on.then(|| "1".to_owned());

@@ -116,6 +116,20 @@ impl Allowance {
         if self.held.lock().grow_within(bytes, ROOM_IN_ALL) { Ok(()) } else { Err(no_room()) }
     }
 
+    pub fn bytes(&self) -> usize {
+        self.held.lock().bytes
+    }
+
+    /// For a body that has been dropped while its call goes on.
+    pub fn give_back(&self, bytes: usize) {
+        let mut held = self.held.lock();
+        let bytes = bytes.min(held.bytes);
+        held.bytes -= bytes;
+        // An idle call must not sit on a turn that others wait for.
+        let turn = if held.bytes <= SMALL { held.turn.take() } else { None };
+        drop(HeldMemory { bytes, turn });
+    }
+
     /// Gives back all but a reply's bytes, which are held until it has been written.
     pub fn keep_for_reply(&self, bytes: usize) -> HeldMemory {
         let mut earlier = std::mem::take(&mut *self.held.lock());

@@ -37,6 +37,7 @@ pub struct Details {
     /// The messages of a GraphQL reply that a filter failed on.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<String>,
+    pub trace: Option<serde_json::Value>,
     pub oauth_error: Option<OAuthRefusal>,
     #[serde(flatten)]
     pub device_prompt: Option<DevicePrompt>,

@@ -113,6 +113,12 @@ pub struct Transferred {
     pub body: Option<String>,
     pub aborted_reason: Option<AbortReason>,
     pub warning: Option<String>,
+    pub done: Option<bool>,
+    /// How many items failed.
+    #[serde(default)]
+    pub failed: usize,
+    #[serde(default)]
+    pub trace: Vec<Value>,
     #[serde(default)]
     pub redacted: bool,
 }

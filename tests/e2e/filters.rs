@@ -66,7 +66,7 @@ fn html_is_read_by_selector_as_markdown_or_as_forms() {
     assert_eq!(read("/#term", markdown).split_whitespace().collect::<Vec<_>>(), ["term", "Its", "meaning."]);
     let form = json!([{
         "action": server.url("/x/login"), "method": "POST", "fields": { "csrf": "t&1", "user": "", "keep": "on", "lang": "e", "note": "hi" },
-        "choices": { "keep": "on", "lang": ["de", "e"] }, "files": ["photo"],
+        "choices": { "keep": "on", "lang": ["de", "e"] }, "labels": { "lang": { "e": "en" } }, "files": ["photo"],
     }]);
     assert_eq!(read("/x/", json!({ "format": "forms" })), form.to_string());
 }

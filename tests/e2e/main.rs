@@ -4,9 +4,12 @@ mod arguments;
 mod bodies;
 #[cfg(unix)]
 mod both_ways;
+mod brief;
 mod cli;
 mod curl;
+mod data_formats;
 mod download;
+mod errands;
 mod expiry;
 mod fairness;
 mod filters;
@@ -37,9 +40,11 @@ mod slices;
 #[cfg(target_os = "linux")]
 mod slim;
 mod storage;
+mod submit;
 mod support;
 mod tls;
 #[cfg(target_os = "linux")]
 mod upgrade;
 mod uploads;
 mod web;
+mod websocket;

@@ -60,10 +60,9 @@ fn the_schemas_fit_every_host() {
     }
     let home = Home::new();
     let tools = home.agent().request("tools/list", json!({}))["result"]["tools"].take();
-    assert_eq!(
-        (&tools[0]["name"], &tools[1]["name"], &tools[1]["annotations"]["readOnlyHint"]),
-        (&json!("http"), &json!("http_read"), &json!(true))
-    );
+    let read_only = tools.as_array().unwrap().iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
+    assert_eq!(read_only.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["http_get", "http_read"]);
+    assert!(tools.to_string().len() <= 12_500);
     for tool in tools.as_array().unwrap() {
         assert!(tool["inputSchema"].to_string().len() <= 7000 && tool["description"].as_str().unwrap().len() <= 2000);
         check(&tool["inputSchema"], "the top");

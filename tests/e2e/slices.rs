@@ -252,6 +252,41 @@ fn a_token_in_a_base_url_is_not_shown() {
 }
 
 #[test]
+fn a_range_hides_a_secret_by_way_of_a_redirect_or_another_name_too() {
+    let server = Server::new(serve_file);
+    let direct = server.url("/plain");
+    let other_name = direct.replace("127.0.0.1", "localhost");
+    let detour = Server::new(move |_| Reply::redirect(302, &direct));
+    let home = with_profile(&server);
+    for url in [detour.url("/"), other_name] {
+        let seen = home.agent().ok(json!({ "url": url, "headers": { "range": "bytes=0-36" } }));
+        assert!(seen["status"] == 206 && !recovers(seen.to_string().as_bytes(), 8), "{seen}");
+    }
+}
+
+#[test]
+fn a_secret_in_hex_is_hidden() {
+    let hex: String = SECRET.bytes().map(|byte| format!("{byte:02x}")).collect();
+    let server = Server::serving("text/plain", format!("{hex} {}", hex.to_uppercase()));
+    assert_eq!(with_profile(&server).agent().get(server.url("/")).body(), "[redacted] [redacted]");
+}
+
+#[test]
+fn a_method_override_in_a_file_counts_too() {
+    let (server, home) = (Server::plain(), Home::new());
+    home.configure(format!("[profile.p]\nbase_url = '{}'\nmethods = ['POST']", server.url("/")));
+    let headers = json!({ "content-type": "application/x-www-form-urlencoded" });
+    let post = |body: &str| {
+        let file = home.write("files/form", body);
+        home.agent()
+            .call(json!({ "action": "post", "profile": "p", "url": "/", "headers": headers, "body_file": file }))
+    };
+    post("a=1&_method=DELETE").fails("blocked", "DELETE");
+    post("a=1").ok();
+    assert_eq!(server.requests().iter().map(Request::text).collect::<Vec<_>>(), ["a=1"]);
+}
+
+#[test]
 fn a_method_override_counts_as_that_method() {
     let (home, server) = (Home::new(), Server::plain());
     home.configure(format!("[profile.p]\nbase_url = '{}'\nmethods = ['GET', 'POST']", server.url("/")));

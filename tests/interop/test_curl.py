@@ -33,9 +33,10 @@ KNOWN: list[tuple[Traits, str]] = [
     ({"header": "CR CR LF"}, STRICT_PARSER),
     ({"framing": "length with a plus"}, STRICT_PARSER),
     ({"framing": "length with a semicolon"}, STRICT_PARSER),
-    ({"framing": "chunked, identity"}, STRICT_PARSER),
+    ({"framing": "chunked, identity"}, "With chunked not last, RFC 9112 makes the chunks' sizes part of the body"),
     ({"framing": "chunks with bare LF"}, STRICT_PARSER),
     ({"framing": "trailer with a space in its name"}, STRICT_PARSER),
+    ({"status": "HTTP/1.0", "framing": "chunked"}, STRICT_PARSER),
     ({"header": "2,000 headers"}, "Past our limit of 500 headers, which bounds what a server can make the daemon hold"),
     ({"framing": "lengths that disagree"}, "Either could be the true one, so RFC 9112 makes it an error"),
     ({"framing": "length past 64 bits"}, "No body is that long, so what came cannot be the whole of it"),
@@ -101,7 +102,10 @@ def bench(home: Home, tmp_path: Path) -> Iterator[Bench]:
 
 
 def has_any(traits: Traits, causes: list[Traits]) -> bool:
-    return any(cause.items() <= traits.items() for cause in causes)
+    """A cause with the plain chunked framing stands for every framing that names a transfer coding."""
+    is_coded = b"transfer-encoding" in build(traits).lower()
+    readings = [traits, {**traits, "framing": "chunked"}] if is_coded else [traits]
+    return any(cause.items() <= reading.items() for cause in causes for reading in readings)
 
 
 def test_what_curl_reads_we_read(bench: Bench, record_property: Record) -> None:

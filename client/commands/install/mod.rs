@@ -58,7 +58,7 @@ impl Host {
     }
 
     fn entry(self) -> Result<Entry> {
-        let mut env = vec![("HTTP_MAX_CHARS", self.chars_shown_whole().to_string())];
+        let mut env = vec![("HTTP_MAX_CHARS", self.chars_shown_whole().to_string()), ("HTTP_BRIEF", "1".into())];
         env.extend(Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string())));
         let network = PROXY_VARIABLES.iter().chain(CERTIFICATE_VARIABLES).copied();
         let mut forwarded = Vec::new();

@@ -10,7 +10,7 @@ mod tests;
 mod tokens;
 
 pub use scheduler::Scheduler;
-pub use sessions::{CookieJarId, ListedSession, Scope, Sessions};
+pub use sessions::{CookieJarId, Jar, ListedSession, Scope, Sessions};
 use supervisor::Supervisor;
 pub use tokens::{Lease, ListedToken, RefreshToken, TokenAnswer, TokenRequest, Tokens};
 use tokio::sync::mpsc;

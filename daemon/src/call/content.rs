@@ -63,7 +63,8 @@ fn read_whole(file: File, length: u64) -> Result<Vec<u8>> {
 
 fn check_size(bytes: usize) -> Result<()> {
     if bytes as u64 > MAX_BODY {
-        return Err(Kind::TooLarge.because("the files come to over 64 MiB; stream one with --data-binary or -T"));
+        return Err(Kind::TooLarge.because("files that are read as fields may come to 64 MiB; a larger one needs a type such as application/octet-stream, \
+             and `body_file`, --data-binary or -T"));
     }
     Ok(())
 }

@@ -27,11 +27,13 @@ fn send_owned<D: Delivery>(call: Call, spec: RequestSpec, delivery: D) -> BoxFut
 }
 
 async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
+    let is_whole_job = !spec.is_one_of_many;
     let Prepared { mut request, content, profile } = prepare(call, spec).await?;
     call.ticket().set_label(Label::of_request(request.method.as_str(), &request.url));
     if let Some(session) = &request.session {
         create_session_if_allowed(call, session).await?;
     }
+    let content = if request.must_show_its_fields() { content.in_memory() } else { content };
     request.payload = content::open(call, content, &mut request.headers).await?;
     if request.payload.has_file() {
         request.timeout.kind = TimeoutKind::Stall;
@@ -43,7 +45,7 @@ async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Resul
         fetch.authorize_with(ProfileAuthorizer::new(Arc::clone(call.profiles()), profile, call.sender().clone()));
     }
     if let Some(journal) = call.journal() {
-        fetch.record_in(journal);
+        fetch.record_in(journal, is_whole_job);
     }
     let mut exchange = Exchange::new(call, fetch);
     delivery.deliver(&mut exchange).await.map_err(|error| exchange.add_retry_advice(error))

@@ -7,6 +7,7 @@ mod as_curl;
 mod caller;
 mod content;
 mod delivery;
+mod errand;
 mod execute;
 mod link;
 mod policy;
@@ -17,12 +18,13 @@ mod state;
 
 pub use as_curl::{Shell, as_curl};
 pub use caller::{Caller, NamedCaller};
-pub use delivery::{AsStream, IntoFile, IntoMemory, Paging, StreamedBody};
+pub use delivery::{AsStream, IntoFile, Paging, StreamedBody};
+pub use errand::{Ending, Errand, FormValues, Item, Presentation, Request as ErrandRequest, Requests, Steps, Until};
 pub use execute::execute;
 #[cfg(any(test, fuzzing))]
 pub use link::next_link;
 pub use policy::Access;
 pub use prepare::label;
 pub use services::{CallSource, Services};
-pub use spec::{Content, Data, Part, Piece, Reading, RequestSpec, Target};
+pub use spec::{Content, Data, Part, Piece, Reading, RequestSpec, Target, encode_query};
 pub use state::Call;

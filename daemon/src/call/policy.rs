@@ -31,6 +31,7 @@ pub struct Policy {
     profiles: Option<Vec<String>>,
     pub max_body: Option<u64>,
     pub max_chars: Option<usize>,
+    pub is_brief: bool,
     pub download_max: u64,
     pub upload_root: Root,
     pub download_root: Root,
@@ -62,6 +63,7 @@ impl Policy {
             profiles: None,
             max_body: settings.max_body,
             max_chars: settings.max_chars,
+            is_brief: settings.is_brief,
             download_max: settings.download_max,
             upload_root: Root::Setting { name: "HTTP_UPLOAD_ROOT", folder: settings.upload_root.clone() },
             download_root: Root::Setting { name: "HTTP_DOWNLOAD_ROOT", folder: settings.download_root.clone() },
@@ -79,6 +81,7 @@ impl Policy {
         Self {
             max_body: None,
             max_chars: None,
+            is_brief: false,
             download_max: u64::MAX,
             upload_root: Root::Anywhere { start: folder.clone() },
             download_root: Root::Anywhere { start: folder },

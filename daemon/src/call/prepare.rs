@@ -23,15 +23,24 @@ pub(super) struct Prepared {
 
 /// How people will see the request. It fails if the request has nowhere to go.
 pub async fn label(call: &Call, spec: &RequestSpec) -> Result<Label> {
-    let (url, _) = url_and_profile(call, spec.target.clone()).await?;
-    Ok(Label::of_request(spec.method.as_str(), &url))
+    Ok(Label::of_request(spec.method.as_str(), &url_of(call, spec).await?))
+}
+
+/// Without its `query`.
+pub(super) async fn url_of(call: &Call, spec: &RequestSpec) -> Result<Url> {
+    Ok(url_and_profile(call, spec.target.clone()).await?.0)
+}
+
+/// A request that cannot be made writes nothing.
+pub(super) async fn is_write(call: &Call, spec: &RequestSpec) -> bool {
+    prepare(call, spec.clone()).await.is_ok_and(|prepared| prepared.request.is_write())
 }
 
 pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> {
     let policy = call.policy();
     let (mut url, profile) = url_and_profile(call, spec.target).await?;
     let (profile, rules) = profile.unzip();
-    let may_echo_secrets = may_echo_secrets(call, &url, spec.session.is_some(), profile.is_some()).await;
+    let may_echo_secrets = may_echo_secrets(call, &url, spec.session.is_some()).await;
     for pairs in spec.query {
         add_to_query(&mut url, &String::from_utf8_lossy(&read_data(call, pairs).await?));
     }
@@ -45,6 +54,9 @@ pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> 
     let mut request = Request {
         headers: spec.headers,
         session: spec.session,
+        own_jar: spec.own_jar,
+        must_only_read: spec.must_only_read,
+        is_traced: spec.is_traced,
         rules,
         may_echo_secrets,
         max_redirects: follows_redirects.then_some(spec.max_redirects.unwrap_or(policy.max_redirects)),
@@ -58,14 +70,17 @@ pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> 
     Ok(Prepared { request, content: spec.content, profile })
 }
 
-async fn may_echo_secrets(call: &Call, url: &Url, has_session: bool, has_profile: bool) -> bool {
-    let settings = has_session.then(|| call.sender().settings());
-    let may_echo = call.profiles().share_origin(url, settings).await || has_profile;
-    if may_echo {
-        // A range's margin depends on the secrets, so they must be known before it is sent.
-        call.redactor().await;
+/// Any server may, as soon as there is a profile: by a redirect or under another name, it can be the profile's own.
+async fn may_echo_secrets(call: &Call, url: &Url, has_session: bool) -> bool {
+    if !call.profiles().exist() {
+        return false;
     }
-    may_echo
+    if has_session {
+        Box::pin(call.profiles().read_secrets_for(url, call.sender().settings())).await;
+    }
+    // A range's margin depends on the secrets, so they must be known before it is sent.
+    call.redactor().await;
+    true
 }
 
 async fn url_and_profile(call: &Call, target: Target) -> Result<(Url, Option<(Arc<Profile>, Arc<ProfileRules>)>)> {

@@ -1,13 +1,14 @@
 //! A request as its caller described it. It is plain data: no file has been opened for it, no
 //! profile looked up, and no default applied.
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
 use http::{HeaderMap, Method};
 use url::Url;
 
-use crate::fetch::Retry;
+use crate::fetch::{OwnJar, Retry};
 
 #[derive(Clone)]
 pub struct RequestSpec {
@@ -27,6 +28,17 @@ pub struct RequestSpec {
     pub http1_only: bool,
     /// Whether a body that is passed on as it arrives is decompressed.
     pub decode: Option<bool>,
+    pub is_traced: bool,
+    pub must_only_read: bool,
+    /// Whether its call makes other requests too.
+    pub is_one_of_many: bool,
+    /// Shared with the call's other requests, where there is no session.
+    pub own_jar: Option<Arc<OwnJar>>,
+}
+
+/// A space is written `%20`, since only some servers read `+` as one.
+pub fn encode_query(pairs: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>) -> String {
+    url::form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish().replace('+', "%20")
 }
 
 #[derive(Clone)]
@@ -89,13 +101,28 @@ impl RequestSpec {
             skip_verification: false,
             http1_only: false,
             decode: None,
+            is_traced: false,
+            must_only_read: false,
+            is_one_of_many: false,
+            own_jar: None,
         }
     }
 }
 
 impl Content {
+    /// The same bytes, with a file read beforehand.
+    pub(super) fn in_memory(self) -> Self {
+        match self {
+            Self::File(path) => Self::Data(Data(vec![Piece::File { path, reading: Reading::AsItIs }])),
+            other => other,
+        }
+    }
     pub fn bytes(bytes: impl Into<Bytes>) -> Self {
         Self::Data(Data::of(bytes))
+    }
+
+    pub fn is_none(&self) -> bool {
+        matches!(self, Self::None)
     }
 
     pub fn may_be_large(&self) -> bool {
@@ -108,6 +135,11 @@ impl Content {
 }
 
 impl Part {
+    /// Unless it comes from a file.
+    pub fn as_text(&self) -> Option<String> {
+        let Self::Text { data: Data(pieces), .. } = self else { return None };
+        if let [Piece::Bytes(bytes)] = &pieces[..] { Some(String::from_utf8_lossy(bytes).into()) } else { None }
+    }
     pub fn text(text: String) -> Self {
         Self::Text { data: Data::of(text), filename: None, content_type: None }
     }

@@ -27,7 +27,7 @@ const VARIABLES: &[&str] = &[
     "HTTP_ALLOW_INSECURE_OAUTH", "HTTP_DOWNLOAD_ROOT", "HTTP_DOWNLOAD_MAX", "HTTP_SESSION_TTL", "HTTP_SESSION_MAX",
     "HTTP_SESSION_SCOPE", "HTTP_ALLOW_HOSTS", "HTTP_ONLY_HOSTS", "HTTP_UPLOAD_ROOT", "HTTP_MAX_CHARS", "HTTP_MCP_LOG",
     "HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE",
-    "SSL_CERT_DIR", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
+    "HTTP_BRIEF", "SSL_CERT_DIR", "CURL_CA_BUNDLE", "NODE_EXTRA_CA_CERTS",
 ];
 
 /// What a client said of itself. A background job stores this, and so keeps its maker's settings.
@@ -67,6 +67,7 @@ pub struct Settings {
     pub session_ttl: Duration,
     pub session_scope: String,
     pub max_chars: Option<usize>,
+    pub is_brief: bool,
     pub proxies: Option<Proxies>,
     pub authorities: Arc<Authorities>,
     /// The variables by which a secret's command finds the client's keyring and screen.
@@ -110,6 +111,7 @@ impl Settings {
                 .find("HTTP_SESSION_SCOPE")
                 .map_or_else(|| environment.folder.display().to_string(), |found| found.value.to_owned()),
             max_chars: layers.number("HTTP_MAX_CHARS", 1..=u32::MAX.into())?.map(|it| it as usize),
+            is_brief: layers.switch("HTTP_BRIEF")?,
             proxies: layers.proxies(),
             authorities: Arc::new(layers.authorities()),
             desktop: DESKTOP_VARIABLES

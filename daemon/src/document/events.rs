@@ -4,12 +4,16 @@
 pub enum Framing {
     Sse,
     Lines,
+    /// A WebSocket's, one a line, each JSON or text.
+    Messages,
 }
 
 impl Framing {
+    pub const OF_MESSAGES: &str = "text/x-websocket-messages";
     pub fn of(media_type: &str) -> Option<Self> {
         match media_type {
             "text/event-stream" => Some(Self::Sse),
+            Self::OF_MESSAGES => Some(Self::Messages),
             _ if media_type.contains("ndjson") || media_type.contains("jsonl") => Some(Self::Lines),
             _ => None,
         }
@@ -49,7 +53,7 @@ impl EventScanner {
             let line = self.next_line(buffer)?;
             match self.framing {
                 Framing::Lines if line.trim_ascii().is_empty() => {}
-                Framing::Lines => return Some(line.to_vec()),
+                Framing::Lines | Framing::Messages => return Some(line.to_vec()),
                 Framing::Sse if line.is_empty() && self.data.is_some() => return self.data.take(),
                 Framing::Sse => self.add_field(line),
             }

@@ -6,22 +6,24 @@ mod text;
 
 use std::ops::Range;
 
+use encoding_rs::{Encoding, UTF_8};
+
 pub use events::{EventScanner, Framing};
 use http_mcp_proto::results::AbortReason;
 pub use syntax::Syntax;
 pub use text::is_text;
 use url::Url;
 
-use crate::redact::Redactor;
+use crate::redact::Secrets;
 use crate::warnings::Warnings;
 
 pub const MAY_BE_SHORT: &str =
     "The body did not end properly, so it may be cut short: check its end, or fetch it again";
 
+#[derive(Clone)]
 pub struct RawBody {
     pub url: Url,
-    /// The response's status, if that is 400 or more.
-    pub error_status: Option<u16>,
+    pub status: u16,
     pub content_type: Option<String>,
     pub bytes: Vec<u8>,
     pub aborted: Option<AbortReason>,
@@ -29,6 +31,23 @@ pub struct RawBody {
     /// Whether a secret has been masked in it already.
     pub was_masked: bool,
     pub can_be_fetched_again: bool,
+}
+
+impl RawBody {
+    /// For text that was put together from several answers.
+    pub fn made_by_us(url: Url, status: u16, content_type: &str, bytes: Vec<u8>) -> Self {
+        let content_type = Some(content_type.to_owned());
+        Self {
+            url,
+            status,
+            content_type,
+            bytes,
+            aborted: None,
+            may_be_short: false,
+            was_masked: false,
+            can_be_fetched_again: false,
+        }
+    }
 }
 
 pub struct Document {
@@ -39,7 +58,12 @@ pub struct Document {
     pub pages: Vec<(Url, Range<usize>)>,
     pub aborted: Option<AbortReason>,
     pub redacted: bool,
-    pub error_status: Option<u16>,
+    /// `None` for many responses that differ in it.
+    pub status: Option<u16>,
+    /// What its text came in.
+    pub encoding: &'static Encoding,
+    /// Whether its call's result was brief, as every later view of it then is.
+    pub is_brief: bool,
     pub warnings: Warnings,
     /// False for the answer to a write.
     pub can_be_fetched_again: bool,
@@ -72,17 +96,9 @@ impl Data {
 }
 
 impl Document {
-    pub fn decode(body: RawBody, redactor: &Redactor) -> Self {
-        let RawBody {
-            url,
-            error_status,
-            content_type,
-            mut bytes,
-            aborted,
-            may_be_short,
-            was_masked,
-            can_be_fetched_again,
-        } = body;
+    pub fn decode(body: RawBody, redactor: &Secrets) -> Self {
+        let RawBody { url, status, content_type, mut bytes, aborted, may_be_short, was_masked, can_be_fetched_again } =
+            body;
         let media_type = media_type(content_type.as_deref());
         let is_cut = aborted.is_some();
         // As bytes first, since a caller may have chosen a character set that scrambles a secret.
@@ -95,16 +111,33 @@ impl Document {
         if may_be_short {
             warnings.add(MAY_BE_SHORT);
         }
+        let mut encoding = UTF_8;
         let data = match text::decode(&bytes, content_type.as_deref(), is_cut) {
             None => Data::Binary(bytes),
-            Some(text::Text { mut text, warning }) => {
+            Some(text::Text { mut text, encoding: found, warning }) => {
+                encoding = found;
                 warnings.add_all(warning);
                 redacted |= redactor.redact_text(&mut text);
                 Data::Text(text)
             }
         };
         let pages = vec![(url, 0..data.as_bytes().len())];
-        Self { media_type, pages, data, aborted, redacted, error_status, warnings, can_be_fetched_again }
+        Self {
+            media_type,
+            pages,
+            data,
+            aborted,
+            redacted,
+            status: Some(status),
+            encoding,
+            is_brief: false,
+            warnings,
+            can_be_fetched_again,
+        }
+    }
+
+    pub fn is_error(&self) -> bool {
+        self.status.is_some_and(|status| status >= 400)
     }
 
     pub fn size(&self) -> usize {
@@ -130,7 +163,10 @@ impl Document {
             Data::Binary(bytes) => bytes.extend(b"\n".iter().chain(more)),
         }
         let end = self.size();
-        self.pages.extend(page.pages.into_iter().map(|(url, _)| (url, start..end)));
+        let last = page.pages.len().saturating_sub(1);
+        let place =
+            |index, range: Range<usize>| start + range.start..if index == last { end } else { start + range.end };
+        self.pages.extend(page.pages.into_iter().enumerate().map(|(index, (url, range))| (url, place(index, range))));
         self.redacted |= page.redacted;
         self.warnings.add_all(page.warnings);
     }

@@ -14,6 +14,7 @@ const BYTES_FOR_A_GUESS: usize = 64 << 10;
 
 pub struct Text {
     pub text: String,
+    pub encoding: &'static Encoding,
     /// Set if the text may not be what its author wrote.
     pub warning: Option<String>,
 }
@@ -26,22 +27,23 @@ pub fn decode(bytes: &[u8], content_type: Option<&str>, is_cut: bool) -> Option<
     }
     let declared = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
     let declared = declared.or_else(|| in_header(content_type?)).or_else(|| in_markup(&media_type, bytes));
-    let (text, is_lossy) = read_as(declared.unwrap_or(UTF_8), bytes, is_cut);
+    let encoding = declared.unwrap_or(UTF_8);
+    let (text, is_lossy) = read_as(encoding, bytes, is_cut);
     if !is_text(&media_type) {
-        return (!is_lossy && !text.contains('\0')).then_some(Text { text, warning: None });
+        return (!is_lossy && !text.contains('\0')).then_some(Text { text, encoding, warning: None });
     }
     if !is_lossy {
-        return Some(Text { text, warning: None });
+        return Some(Text { text, encoding, warning: None });
     }
     // JSON is UTF-8 by definition.
     let encoding = declared.unwrap_or_else(|| if media_type.contains("json") { UTF_8 } else { guess(bytes) });
     let name = encoding.name();
     if encoding == declared.unwrap_or(UTF_8) {
         let warning = format!("Some bytes are not valid {name}, and show as U+FFFD; `download` gives them as they are");
-        return Some(Text { text, warning: Some(warning) });
+        return Some(Text { text, encoding, warning: Some(warning) });
     }
     let warning = format!("The server named no character set, and {name} is a guess; `download` gives the bytes");
-    Some(Text { text: read_as(encoding, bytes, is_cut).0, warning: Some(warning) })
+    Some(Text { text: read_as(encoding, bytes, is_cut).0, encoding, warning: Some(warning) })
 }
 
 /// Also says whether any bytes were invalid.

@@ -13,6 +13,7 @@ use super::pools::{self, PoolLease};
 use super::range::Widening;
 use super::retry::FailureStage;
 use super::route::Route;
+use super::trace::TracedHop;
 use super::{Body, Credentials, Failure, Request, Response, Sender, TimeoutKind, failure};
 use crate::error::{Kind, Result};
 
@@ -37,6 +38,7 @@ impl<'a> Attempt<'a> {
         credentials: Option<&Credentials>,
         cookies: HopCookies,
         started: Instant,
+        traced: &mut Option<Box<TracedHop>>,
     ) -> Result<Response, Failure> {
         let progress = self.sender.progress();
         let payload = &self.request.payload;
@@ -54,13 +56,25 @@ impl<'a> Attempt<'a> {
         if let Some(activity) = &activity {
             *outgoing.body_mut() = Some(reqwest::Body::wrap(payload.open(activity.clone(), Arc::clone(progress))));
         }
+        if self.request.is_traced {
+            let has_proxy_login = self.route.proxy.as_ref().is_some_and(|proxy| proxy.http_auth.is_some());
+            *traced = Some(Box::new(TracedHop::of(&outgoing, payload.length(), credentials, has_proxy_login)));
+        }
+        let sent_at = Instant::now();
         let answer = pools::noting_dials(self.pool.client().execute(outgoing));
         let answer = self.within_time_limit(answer, started, activity.as_ref()).await;
 
         let may_be_sent = activity.is_none_or(|activity| activity.last().is_some());
+        if let (Some(traced), Some((_, dial))) = (traced.as_mut(), &answer) {
+            traced.note_dial(dial.took);
+        }
         match answer {
-            Some((Ok(response), _)) => Ok(self.into_response(response, widening, started)?),
-            Some((Err(error), has_dialled)) => Err(self.failure(&error, may_be_sent, has_dialled)),
+            Some((Ok(response), _)) => {
+                let response = self.into_response(response, widening, started)?;
+                traced.iter_mut().for_each(|traced| traced.note_answer(&response, sent_at.elapsed()));
+                Ok(response)
+            }
+            Some((Err(error), dial)) => Err(self.failure(&error, may_be_sent, dial.has_begun)),
             None => {
                 // An HTTP/2 connection that has gone silent would otherwise be used again and again.
                 self.sender.pools().retire(&self.route, &self.pool);
@@ -85,7 +99,7 @@ impl<'a> Attempt<'a> {
             headers.insert(header::IF_RANGE, validator.clone());
         }
         // The caller could name a coding that we cannot see into.
-        if request.may_echo_secrets {
+        if request.may_echo_secrets && headers.get_all(header::ACCEPT_ENCODING).iter().any(|it| it != "identity") {
             headers.remove(header::ACCEPT_ENCODING);
         }
         // A range of a compressed body could not be decoded.
@@ -153,12 +167,16 @@ impl<'a> Attempt<'a> {
         let has_body =
             self.request.method != Method::HEAD && !matches!(status, StatusCode::NO_CONTENT | StatusCode::NOT_MODIFIED);
         let decode = (self.request.decode || self.request.decode_unasked) && has_body;
+        let mut switched = None;
+        if status == StatusCode::SWITCHING_PROTOCOLS {
+            switched = Some(Box::new(std::mem::replace(&mut response, http::Response::new("").into()).into()));
+        }
         let mut body = Body::new(response, self.pool, &headers, decode, self.request.timeout, started, progress);
         body.slice = slice.map(Box::new);
         // Such a response may still state a length (RFC 9113 §8.1.1), which must not be waited for.
         if !has_body {
             body.close();
         }
-        Ok(Response { status, reason, version, headers, peer, has_body, body })
+        Ok(Response { status, reason, version, headers, peer, has_body, body, switched })
     }
 }

@@ -1,10 +1,10 @@
 //! A request's dealings with its session's jar.
 
 use http::{HeaderMap, HeaderValue, header};
-use url::Url;
 
 use super::{Request, Response, Sender};
-use crate::actors::CookieJarId;
+use crate::actors::{CookieJarId, Jar};
+use crate::clock;
 use crate::error::{Because, Kind, Result};
 
 #[derive(Default)]
@@ -13,12 +13,19 @@ pub struct SessionCookies {
     jar: Option<CookieJarId>,
 }
 
+/// A jar that no other call shares.
+pub type OwnJar = parking_lot::Mutex<Jar>;
+
 /// What a session has for one URL.
 pub struct HopCookies(Option<HeaderValue>);
 
 impl SessionCookies {
     pub async fn for_hop(&mut self, sender: &Sender, request: &Request) -> Result<HopCookies> {
-        let Some(session) = self.session_id().or(request.session.as_deref()) else { return Ok(HopCookies(None)) };
+        let Some(session) = self.session_id().or(request.session.as_deref()) else {
+            return Ok(HopCookies(
+                request.own_jar.as_ref().and_then(|jar| jar.lock().header_for(&request.url, clock::now())),
+            ));
+        };
         let found = sender.sessions().cookies_for(sender.scope(), session.to_owned(), request.url.clone()).await?;
         self.jar.get_or_insert(found.jar);
         Ok(HopCookies(found.header))
@@ -29,7 +36,13 @@ impl SessionCookies {
     }
 
     /// Returns once the response's cookies are on disk.
-    pub(super) async fn keep(&self, sender: &Sender, url: &Url, response: &Response) -> Result<()> {
+    pub(super) async fn keep(&self, sender: &Sender, request: &Request, response: &Response) -> Result<()> {
+        let url = &request.url;
+        if let Some(jar) = &request.own_jar {
+            for header in response.headers.get_all(header::SET_COOKIE) {
+                jar.lock().receive(url, header.as_bytes(), clock::now());
+            }
+        }
         let Some(jar) = &self.jar else { return Ok(()) };
         let set_cookies: Vec<_> = response.headers.get_all(header::SET_COOKIE).iter().cloned().collect();
         if set_cookies.is_empty() {

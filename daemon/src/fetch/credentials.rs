@@ -7,9 +7,9 @@ use secrecy::{ExposeSecret, SecretString};
 use std::sync::Arc;
 use url::{Url, form_urlencoded};
 
-use super::overrides::method_overrides;
 use super::{RateLimiter, Request, TlsFiles};
 use crate::error::{Because, Kind, Result, invalid, quote_start};
+use crate::redact::MARK;
 use crate::{guard, short_url};
 
 /// Where a request gets its credentials from.
@@ -74,7 +74,7 @@ impl ProfileRules {
     /// Judges the method, and any that the request asks the server to use in its place.
     pub fn check_methods(&self, request: &Request) -> Result<()> {
         let Some(allowed) = &self.methods else { return Ok(()) };
-        let mut methods = method_overrides(request).into_iter().chain([request.method.to_string()]);
+        let mut methods = request.methods().into_iter();
         let Some(method) = methods.find(|method| !allowed.iter().any(|it| it == method.as_str())) else {
             return Ok(());
         };
@@ -115,6 +115,15 @@ impl PartialEq for Credentials {
 }
 
 impl Credentials {
+    /// Puts a mark in place of each value that [`Self::apply`] added.
+    pub(super) fn hide_in(&self, url: &mut Url, headers: &mut HeaderMap) {
+        let host = headers.get(http::header::HOST).cloned().map(|host| (http::header::HOST, host));
+        let marks = self.headers.keys().map(|name| (name.clone(), http::HeaderValue::from_static(MARK)));
+        let query = self.query.iter().map(|(name, _)| (name.clone(), MARK.into())).collect();
+        Self { headers: host.into_iter().chain(marks).collect(), query }.apply(url, headers);
+        url.set_query(url.query().map(|query| query.replace("%5Bredacted%5D", MARK)).as_deref());
+    }
+
     /// The profile's values win over any that the caller gave under the same names.
     pub fn apply(&self, url: &mut Url, headers: &mut HeaderMap) {
         headers.remove(http::header::HOST);

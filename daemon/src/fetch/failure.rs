@@ -108,8 +108,9 @@ pub(super) fn is_unannounced_close(error: &io::Error) -> bool {
 
 /// Compressed data that lacks its trailer, or has stray bytes after it.
 pub(super) fn is_ragged_end_of_coding(error: &io::Error) -> bool {
-    let has_stray_bytes = error.to_string().contains("gzip header");
-    find::<reqwest::Error>(error).is_none() && (error.kind() == io::ErrorKind::UnexpectedEof || has_stray_bytes)
+    // The decoders tell these apart only in words.
+    let is_ragged = ["gzip header", "unexpected BufError"].iter().any(|words| error.to_string().contains(words));
+    find::<reqwest::Error>(error).is_none() && (error.kind() == io::ErrorKind::UnexpectedEof || is_ragged)
 }
 
 fn explain_tls(error: &rustls::Error) -> String {

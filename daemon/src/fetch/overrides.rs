@@ -11,21 +11,35 @@ use super::{Request, Segment};
 
 const HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 
+/// How a server finds fields in a body.
+#[derive(Clone, Copy)]
+pub enum Fields {
+    Multipart,
+    Json,
+    Form,
+}
+
+impl Fields {
+    pub fn of(request: &Request) -> Option<Self> {
+        // Rack reads a body with no type as a form.
+        let Some(content_type) = request.headers.get(header::CONTENT_TYPE) else { return Some(Self::Form) };
+        let content_type = String::from_utf8_lossy(content_type.as_bytes()).to_ascii_lowercase();
+        let kinds = [("multipart", Self::Multipart), ("json", Self::Json), ("urlencoded", Self::Form)];
+        let named = kinds.into_iter().find(|(name, _)| content_type.contains(name)).map(|(_, kind)| kind);
+        named.or(content_type.is_empty().then_some(Self::Form))
+    }
+}
+
 /// In upper case: from a header, or from `_method` in the query or the body.
 pub fn method_overrides(request: &Request) -> Vec<String> {
     let headers = HEADERS.iter().flat_map(|name| request.headers.get_all(*name));
     let mut named: Vec<_> = headers.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect();
     named.extend(in_form(request.url.query().unwrap_or_default().as_bytes()));
-    let content_type = request.headers.get(header::CONTENT_TYPE).map(|value| value.as_bytes().to_ascii_lowercase());
-    let content_type = String::from_utf8_lossy(content_type.as_deref().unwrap_or_default());
     for segment in request.payload.segments() {
-        match segment {
-            Segment::Bytes(bytes) if content_type.contains("multipart") => named.extend(in_multipart(bytes)),
-            Segment::Bytes(bytes) if content_type.contains("json") => named.extend(in_json(bytes)),
-            // Rack reads a body with no type as a form.
-            Segment::Bytes(bytes) if content_type.contains("urlencoded") || content_type.is_empty() => {
-                named.extend(in_form(bytes));
-            }
+        match (segment, Fields::of(request)) {
+            (Segment::Bytes(bytes), Some(Fields::Multipart)) => named.extend(in_multipart(bytes)),
+            (Segment::Bytes(bytes), Some(Fields::Json)) => named.extend(in_json(bytes)),
+            (Segment::Bytes(bytes), Some(Fields::Form)) => named.extend(in_form(bytes)),
             _ => {}
         }
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use hashlink::LruCache;
 use parking_lot::Mutex;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use tower::util::MapRequestLayer;
+use tower::util::MapFutureLayer;
 
 use super::resolver::GuardedResolver;
 use super::route::{PING_INTERVAL, Proxy, Route};
@@ -125,7 +125,7 @@ fn build(route: &Route, mut tls: rustls::ClientConfig) -> Result<reqwest::Client
     let mut builder = reqwest::Client::builder()
         .tls_backend_preconfigured(tls)
         .dns_resolver(Arc::new(GuardedResolver::system(route.rule.clone(), route.needs_ipv4())))
-        .connector_layer(MapRequestLayer::new(note_dial))
+        .connector_layer(MapFutureLayer::new(note_dial))
         // `Fetch` does both, so that the guard and a profile's rate see every sending.
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
@@ -170,16 +170,29 @@ fn through(proxy: &Proxy) -> reqwest::Result<reqwest::Proxy> {
     Ok(configured)
 }
 
+/// Whether a request dialled rather than reuse a pooled connection.
+#[derive(Clone, Copy, Default)]
+pub struct Dial {
+    pub has_begun: bool,
+    pub took: Option<Duration>,
+}
+
 tokio::task_local! {
-    static HAS_DIALLED: Cell<bool>;
+    static DIAL: Cell<Dial>;
 }
 
-fn note_dial<T>(destination: T) -> T {
-    let _ = HAS_DIALLED.try_with(|has_dialled| has_dialled.set(true));
-    destination
+fn note_dial<F: Future>(dialling: F) -> impl Future<Output = F::Output> {
+    // A dial that outlives its request has nobody to tell.
+    let note = |took| DIAL.try_with(|dial| dial.set(Dial { has_begun: true, took })).unwrap_or_default();
+    note(None);
+    let began = std::time::Instant::now();
+    async move {
+        let connection = dialling.await;
+        note(Some(began.elapsed()));
+        connection
+    }
 }
 
-/// Runs a request, and says whether it dialled rather than reuse a pooled connection.
-pub async fn noting_dials<T>(request: impl Future<Output = T>) -> (T, bool) {
-    HAS_DIALLED.scope(Cell::new(false), async { (request.await, HAS_DIALLED.with(Cell::get)) }).await
+pub async fn noting_dials<T>(request: impl Future<Output = T>) -> (T, Dial) {
+    DIAL.scope(Cell::default(), async { (request.await, DIAL.with(Cell::get)) }).await
 }

@@ -6,7 +6,8 @@ use std::time::Duration;
 use http::{HeaderMap, HeaderValue, Method};
 use url::Url;
 
-use super::{Payload, ProfileRules, Retry, is_secret_name};
+use super::overrides::{self, method_overrides};
+use super::{OwnJar, Payload, ProfileRules, Retry, is_secret_name};
 use crate::error::{Because, Error, Kind, Result, invalid};
 
 const IDEMPOTENCY_KEY: &str = "idempotency-key";
@@ -22,6 +23,13 @@ pub struct Request {
     pub payload: Payload,
     /// An id or a name.
     pub session: Option<String>,
+    /// For cookies that last only as long as the call, where there is no session.
+    pub own_jar: Option<Arc<OwnJar>>,
+    /// Any hop that would write is refused.
+    pub must_only_read: bool,
+    /// It opens a WebSocket to send on, and so counts as a POST.
+    pub sends_messages: bool,
+    pub is_traced: bool,
     /// The profile that it is sent under, for as long as its URL stays within that profile.
     pub rules: Option<Arc<ProfileRules>>,
     pub timeout: Timeout,
@@ -78,6 +86,10 @@ impl Request {
             headers: HeaderMap::new(),
             payload: Payload::default(),
             session: None,
+            own_jar: None,
+            must_only_read: false,
+            sends_messages: false,
+            is_traced: false,
             rules: None,
             timeout,
             max_redirects: None,
@@ -89,6 +101,22 @@ impl Request {
             decode_unasked: false,
             resume: None,
         }
+    }
+
+    /// The method that rules judge it by, then any that it asks the server to use in its place.
+    pub fn methods(&self) -> Vec<String> {
+        let own = if self.sends_messages { "POST" } else { self.method.as_str() };
+        std::iter::once(own.to_owned()).chain(method_overrides(self)).collect()
+    }
+
+    /// Whether a method override in its body could get past a rule, so that the body may not stay in a file.
+    pub fn must_show_its_fields(&self) -> bool {
+        let has_rule = self.rules.as_ref().is_some_and(|rules| rules.methods.is_some());
+        has_rule && self.method == Method::POST && overrides::Fields::of(self).is_some()
+    }
+
+    pub fn is_write(&self) -> bool {
+        self.methods().iter().any(|method| !matches!(method.as_str(), "GET" | "HEAD" | "OPTIONS"))
     }
 
     /// Whether sending it twice does no more than sending it once.
@@ -104,32 +132,36 @@ impl Request {
             .map(|(_, value)| value)
     }
 
-    pub(super) fn become_get(&mut self) {
+    pub fn become_get(&mut self) {
         self.method = Method::GET;
         self.payload = Payload::default();
-        self.keep_headers(|name| !name.starts_with("content-"));
+        keep_headers(&mut self.headers, |name| !name.starts_with("content-"));
     }
 
     /// Points the request at `url`, leaving behind what was meant only for where it was. What is
     /// dropped stays dropped, even if a later hop leads back.
     pub(super) fn move_to(&mut self, url: Url) {
         if url.origin() != self.url.origin() {
-            let has_body = !self.payload.segments().is_empty();
-            self.keep_headers(|name| match name {
-                "user-agent" | "range" => true,
-                "content-type" => has_body,
-                _ => name.starts_with("accept"),
-            });
+            keep_for_other_origin(&mut self.headers, !self.payload.segments().is_empty());
         }
         self.rules.take_if(|rules| !rules.covers(&url));
         self.url = url;
     }
+}
 
-    fn keep_headers(&mut self, keep: impl Fn(&str) -> bool) {
-        let dropped: Vec<_> = self.headers.keys().filter(|name| !keep(name.as_str())).cloned().collect();
-        for name in dropped {
-            self.headers.remove(name);
-        }
+/// API keys travel under many names, so only headers that are known to be harmless go along.
+pub fn keep_for_other_origin(headers: &mut HeaderMap, has_body: bool) {
+    keep_headers(headers, |name| match name {
+        "user-agent" | "range" => true,
+        "content-type" => has_body,
+        _ => name.starts_with("accept"),
+    });
+}
+
+fn keep_headers(headers: &mut HeaderMap, keep: impl Fn(&str) -> bool) {
+    let dropped: Vec<_> = headers.keys().filter(|name| !keep(name.as_str())).cloned().collect();
+    for name in dropped {
+        headers.remove(name);
     }
 }
 

@@ -105,6 +105,10 @@ pub fn wait_asked_for(request: &Request, response: &Response) -> Option<Duration
     if !matches!(response.status.as_u16(), 429 | 503) && !is_retried_on(request, response.status) {
         return None;
     }
+    retry_after(response)
+}
+
+pub fn retry_after(response: &Response) -> Option<Duration> {
     let text = response.header(header::RETRY_AFTER)?.trim();
     if let Ok(seconds) = text.parse() {
         return Duration::try_from_secs_f64(seconds).ok();

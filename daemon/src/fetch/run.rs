@@ -11,6 +11,7 @@ use url::Url;
 use super::attempt::Attempt;
 use super::pause::SharedPause;
 use super::retry::{self, Decision, FailureStage, ResendCounts};
+use super::trace::{MOST_TRACED, TracedHop};
 use super::{Authorizer, Failure, Journal, Request, Response, Sender, SessionCookies, TimeoutKind, redirect};
 use crate::clock;
 use crate::error::{Because, Kind, Result};
@@ -42,6 +43,8 @@ impl BodyReader for LeaveBodyUnread {
 #[derive(Default)]
 pub struct HopHistory {
     pub redirects: Vec<Url>,
+    /// Empty unless the request is traced.
+    pub trace: Vec<TracedHop>,
     pub retries: u32,
     pub retried_on: Vec<u16>,
     /// A wait that the server asked for and we did not make.
@@ -60,6 +63,7 @@ pub struct Fetch {
     history: HopHistory,
     hop: HopState,
     is_first_hop: bool,
+    is_whole_job: bool,
 }
 
 #[derive(Default)]
@@ -92,6 +96,7 @@ impl Fetch {
             history: HopHistory::default(),
             hop: HopState::default(),
             is_first_hop: true,
+            is_whole_job: false,
         }
     }
 
@@ -100,10 +105,14 @@ impl Fetch {
         self.authorizer = Some(Box::new(authorizer));
     }
 
-    /// Goes on from where a background job had come, and records its further attempts.
-    pub fn record_in(&mut self, journal: Arc<dyn Journal>) {
-        self.history.retries = journal.earlier_attempts();
-        self.hop.has_paused = self.history.retries > 0;
+    /// Records a background job's writes. If this is the job's only request, it also goes on from where the job had
+    /// come, and its waits are the job's.
+    pub fn record_in(&mut self, journal: Arc<dyn Journal>, is_whole_job: bool) {
+        if is_whole_job {
+            self.history.retries = journal.earlier_attempts();
+            self.hop.has_paused = self.history.retries > 0;
+        }
+        self.is_whole_job = is_whole_job;
         self.journal = Some(journal);
     }
 
@@ -115,9 +124,10 @@ impl Fetch {
         &self.history
     }
 
-    /// Makes a listing's next page the current hop: a GET, with redirects of its own.
-    pub fn start_next_page(&mut self, url: Url) {
-        self.request.become_get();
+    /// Makes a listing's next page the current hop, with redirects of its own.
+    pub fn start_next_page(&mut self, request: Request) {
+        let url = request.url.clone();
+        self.request = request;
         self.history.redirects.clear();
         self.move_to(url);
     }
@@ -154,6 +164,11 @@ impl Fetch {
     /// Every sending passes these stages, so none escapes the guard, a profile's rules or its rate.
     async fn attempt(&mut self) -> Result<Response, Failure> {
         let Self { sender, request, hop, .. } = self;
+        if request.must_only_read && request.is_write() {
+            return Err(Kind::Blocked
+                .because("this call may only read, and a method override would make it write")
+                .into());
+        }
         let credentials = match &mut self.authorizer {
             Some(authorizer) if request.rules.is_some() => Some(authorizer.authorize(request).await?),
             _ => None,
@@ -174,10 +189,14 @@ impl Fetch {
         }
         let now = Instant::now();
         let started = if request.timeout.kind == TimeoutKind::Whole { now - hop.time_used } else { now };
-        let sent = attempt.send(credentials.as_ref(), cookies, started).await;
+        let mut traced = None;
+        let sent = attempt.send(credentials.as_ref(), cookies, started, &mut traced).await;
+        if self.history.trace.len() < MOST_TRACED {
+            self.history.trace.extend(traced.map(|hop| *hop));
+        }
         hop.time_used = started.elapsed();
         let response = sent?;
-        self.cookies.keep(sender, &request.url, &response).await?;
+        self.cookies.keep(sender, request, &response).await?;
         Ok(response)
     }
 
@@ -247,8 +266,8 @@ impl Fetch {
         let wait = wait.max(self.pause.time_left(&self.sender, &self.request, &self.cookies).await?);
         self.sender.progress().say(format!("attempt {attempts} failed; waiting {} ms", wait.as_millis()));
         match &self.journal {
-            Some(journal) => journal.wait(clock::after(wait), attempts, self.is_first_hop).await?,
-            None => tokio::time::sleep(wait).await,
+            Some(journal) if self.is_whole_job => journal.wait(clock::after(wait), attempts, self.is_first_hop).await?,
+            _ => tokio::time::sleep(wait).await,
         }
         Ok(())
     }

@@ -43,6 +43,8 @@ impl Network {
 pub trait Journal: Send + Sync {
     /// How many attempts failed before this daemon started.
     fn earlier_attempts(&self) -> u32;
+    fn created_at(&self) -> Millis;
+
     /// Called before a request is sent that must not be sent twice.
     fn sending_write(&self) -> BoxFuture<'_, Result<()>>;
     /// Waits until the next attempt is due. `from_start` says that it would repeat the very first hop.

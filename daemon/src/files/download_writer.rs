@@ -19,6 +19,7 @@ const BACKLOG: usize = 8;
 /// For a larger write Linux takes long runs of free pages, which a virtual machine must often fetch back from its host.
 pub const BYTES_PER_WRITE: usize = 64 << 10;
 
+#[derive(Clone)]
 pub struct Destination {
     pub path: String,
     pub overwrite: bool,

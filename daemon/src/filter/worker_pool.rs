@@ -12,9 +12,9 @@ use tokio::process::{Child, Command};
 use tokio::sync::Semaphore;
 
 use super::worker::{Answer, OUT_OF_MEMORY, OUT_OF_TIME, Order, Source, Task};
-use super::{Filters, Markup, Notes};
+use super::{Filling, Filters, Markup, Notes, Submission};
 use crate::budget::Allowance;
-use crate::document::Document;
+use crate::document::{Document, Syntax};
 use crate::error::{Because, Kind, Result};
 use crate::{json, offload};
 
@@ -46,12 +46,24 @@ impl WorkerPool {
         allowance: &Allowance,
     ) -> Result<(String, Notes)> {
         let source = Source {
-            framing: document.framing(),
+            media_type: document.media_type.clone(),
             is_cut: document.aborted.is_some(),
             syntax: document.syntax(),
             pages: document.pages.clone(),
         };
         self.run_in_turn(Task::Filter(filters.clone(), source), document.data.as_bytes(), allowance).await
+    }
+
+    /// Fails if a program or a selector is wrong.
+    pub async fn check(&self, filters: &Filters, allowance: &Allowance) -> Result<()> {
+        let no_pages = Source { media_type: String::new(), is_cut: false, syntax: Syntax::Other, pages: Vec::new() };
+        self.run_in_turn(Task::Filter(filters.clone(), no_pages), &[], allowance).await.map(drop)
+    }
+
+    pub async fn fill_form(&self, page: &Document, filling: &Filling, allowance: &Allowance) -> Result<Submission> {
+        let task = Task::FillForm(filling.clone(), page.pages[0].0.clone());
+        let (submission, _) = self.run_in_turn(task, page.data.as_bytes(), allowance).await?;
+        serde_json::from_str(&submission).map_err(|error| Kind::Internal.because(error))
     }
 
     pub async fn find(

@@ -114,6 +114,10 @@ impl Journal for Job {
         self.row.lock().attempts
     }
 
+    fn created_at(&self) -> Millis {
+        self.row.lock().created_at
+    }
+
     fn sending_write(&self) -> BoxFuture<'_, Result<()>> {
         Box::pin(self.save(|row| row.repeatable = false))
     }

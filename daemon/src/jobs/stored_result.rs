@@ -15,6 +15,8 @@ struct Stored<F> {
     fields: F,
     image: Option<Image>,
     failed: bool,
+    #[serde(default)]
+    is_brief: bool,
     view: Option<SavedView>,
 }
 
@@ -46,17 +48,18 @@ pub async fn encode(mut reply: Reply, responses: &Responses) -> String {
     };
     let image = reply.take_image();
     let failed = reply.is_error();
+    let is_brief = reply.is_brief();
     let fields = reply.into_json().await;
     offload::blocking(move || {
         let fields = RawValue::from_string(fields).expect("a reply is JSON");
-        json::text(&Stored { fields, image, failed, view })
+        json::text(&Stored { fields, image, failed, is_brief, view })
     })
     .await
 }
 
 pub async fn decode(text: String) -> Result<StoredResult> {
     let parsed = offload::blocking_if_large(text.len(), move || serde_json::from_str::<Stored<Fields>>(&text)).await;
-    let Stored { fields, image, failed, view } = parsed.map_err(internal)?;
+    let Stored { fields, image, failed, is_brief, view } = parsed.map_err(internal)?;
     let verdict = match fields.error {
         Some(kind) => Verdict::Error(kind),
         None if failed => Verdict::ErrorStatus,
@@ -64,7 +67,7 @@ pub async fn decode(text: String) -> Result<StoredResult> {
     };
     let mut output = Output::new(&fields).with_verdict(verdict).marked_redacted(fields.redacted);
     if let Some(body) = fields.body {
-        output = output.with_attachment(Attachment { body, image, was_redacted: fields.redacted });
+        output = output.with_attachment(Attachment { body, image, was_redacted: fields.redacted, is_brief });
     }
     Ok(StoredResult { output, response: fields.response_id.zip(view) })
 }

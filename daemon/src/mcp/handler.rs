@@ -22,7 +22,7 @@ const LONGEST_HOST_NAME: usize = 40;
 /// Built once: its clones share the schemas, so a pile of unread listings stays small.
 static LISTING: LazyLock<Vec<rmcp::model::Tool>> = LazyLock::new(|| {
     let list = |tool: &&Tool| {
-        let annotations = ToolAnnotations::new().read_only(tool.is_read_only).open_world(!tool.is_read_only);
+        let annotations = ToolAnnotations::new().read_only(tool.is_read_only).open_world(tool.is_open_world);
         rmcp::model::Tool::new(tool.name, tool.description, tool.input_schema()).with_annotations(annotations)
     };
     TOOLS.iter().map(list).collect()
@@ -100,7 +100,7 @@ fn find_tool(name: &str) -> Result<&'static Tool, ErrorData> {
 
 async fn content_of(mut reply: Reply) -> Vec<ContentBlock> {
     let image = reply.take_image();
-    let mut content = vec![ContentBlock::text(reply.into_json().await)];
+    let mut content = vec![ContentBlock::text(reply.into_text().await)];
     content.extend(image.map(|image| ContentBlock::image(image.base64, image.media_type)));
     content
 }

@@ -99,11 +99,17 @@ impl Batch {
                 offload::blocking_if_large(size, move || format!("\"}},{}]}}}}\n", json::text(&block))).await
             }
         };
-        for chunk in reply.body().chunks(BATCH_BYTES) {
+        let parts = reply.take_parts();
+        for chunk in parts.body.as_bytes().chunks(BATCH_BYTES) {
             self.add(FromDaemon::Chunk(chunk)).await?;
         }
         let around_text = [before_text.as_bytes(), after_text.as_bytes()];
-        self.add(FromDaemon::ToolResult { id, around_text, around_body: reply.around_body() }).await
+        self.add(FromDaemon::ToolResult {
+            id,
+            around_text,
+            around_body: [parts.before.as_bytes(), parts.after.as_bytes()],
+        })
+        .await
     }
 
     async fn add(&mut self, message: FromDaemon<'_>) -> io::Result<()> {

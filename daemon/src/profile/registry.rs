@@ -85,20 +85,18 @@ impl Profiles {
         Ok(listed)
     }
 
-    /// Whether some profile's secrets go to this URL's origin, and so may come back from it to any call.
-    /// With `settings`, those from a command are read now, for a session's cookie may hold one from an earlier daemon.
-    pub async fn share_origin(&self, url: &Url, settings: Option<&Settings>) -> bool {
+    pub fn exist(&self) -> bool {
+        self.file.last_good().is_ok_and(|config| !config.profiles.is_empty())
+    }
+
+    /// Runs the commands of the profiles at this URL's origin, for a cookie from an earlier daemon may hold their secrets.
+    pub async fn read_secrets_for(&self, url: &Url, settings: &Settings) {
         let config = self.file.last_good().unwrap_or_default();
-        let mut is_shared = false;
         for profile in config.profiles.keys().filter_map(|name| self.get_in(&config, name).ok()) {
-            if Box::pin(profile.base_url_at_hand()).await.is_some_and(|base| base.origin() == url.origin()) {
-                is_shared = true;
-                if let Some(settings) = settings {
-                    Box::pin(profile.read_secrets_once(settings)).await;
-                }
+            if profile.base_url_at_hand().await.is_some_and(|base| base.origin() == url.origin()) {
+                profile.read_secrets_once(settings).await;
             }
         }
-        is_shared
     }
 
     /// Whether some profile gets its tokens from this endpoint.

@@ -17,6 +17,7 @@ pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()>
         Kind::Blocked.because(format!("profile `{profile}` allows only the tools [{}]: {cause}", allowed.join(", ")))
     };
     let body = match request.payload.segments() {
+        _ if request.sends_messages => return Err(refuse("a WebSocket's messages are not checked against them")),
         _ if request.payload.length() == 0 => return Ok(()),
         [Segment::Bytes(body)] if is_plain_utf8(request) => body,
         _ => return Err(refuse("the body must be uncompressed JSON in UTF-8")),

@@ -23,6 +23,7 @@ pub struct Output {
     body: Option<String>,
     image: Option<Image>,
     verdict: Verdict,
+    is_brief: bool,
     /// Whether a secret has already been taken out of the body.
     was_redacted: bool,
     response_id: Option<String>,
@@ -50,6 +51,8 @@ pub struct Attachment {
     pub body: String,
     pub image: Option<Image>,
     pub was_redacted: bool,
+    /// Whether the body follows the other fields as it is, rather than stand among them.
+    pub is_brief: bool,
 }
 
 impl Output {
@@ -60,14 +63,15 @@ impl Output {
             body: None,
             image: None,
             verdict: Verdict::Success,
+            is_brief: false,
             was_redacted: false,
             response_id: None,
             callers_own: Vec::new(),
         }
     }
 
-    pub fn with_attachment(self, Attachment { body, image, was_redacted }: Attachment) -> Self {
-        Self { body: Some(body), image, was_redacted, ..self }
+    pub fn with_attachment(self, Attachment { body, image, was_redacted, is_brief }: Attachment) -> Self {
+        Self { body: Some(body), image, was_redacted, is_brief, ..self }
     }
 
     pub fn with_verdict(self, verdict: Verdict) -> Self {

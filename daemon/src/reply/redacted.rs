@@ -13,11 +13,18 @@ const LONGEST_LINE: usize = 160 << 20;
 /// No byte grows more than sevenfold when it is escaped twice.
 const SURELY_FITS: usize = LONGEST_LINE / 7;
 
-/// A JSON object in three parts, of which the middle one, the body, is yet to be escaped.
+/// A result's text, of which the body is yet to be escaped.
+pub struct Parts {
+    pub before: String,
+    pub body: String,
+    pub after: &'static str,
+}
+
 pub struct Reply {
-    before_body: String,
-    body: String,
-    after_body: &'static str,
+    /// A JSON object.
+    fields: String,
+    body: Option<String>,
+    is_brief: bool,
     image: Option<Image>,
     verdict: Verdict,
     response_id: Option<String>,
@@ -43,7 +50,7 @@ impl Output {
     }
 
     fn into_reply(self, redactor: &Redactor) -> Reply {
-        let Self { mut fields, mut body, image, verdict, mut was_redacted, response_id, callers_own } = self;
+        let Self { mut fields, mut body, image, verdict, is_brief, mut was_redacted, response_id, callers_own } = self;
         let redactor = &redactor.without(&callers_own);
         was_redacted |= redact_fields(&mut fields, redactor);
         was_redacted |= body.as_mut().is_some_and(|body| redactor.redact_text(body));
@@ -51,20 +58,7 @@ impl Output {
         if was_redacted {
             fields = json::without_closing_brace(fields) + r#""redacted":true}"#;
         }
-        // The body goes last, so that a host that cuts a result short loses no other field.
-        let (before_body, after_body) = match body {
-            Some(_) => (json::without_closing_brace(fields) + r#""body":""#, r#""}"#),
-            None => (fields, ""),
-        };
-        Reply {
-            before_body,
-            body: body.unwrap_or_default(),
-            after_body,
-            image,
-            verdict,
-            response_id,
-            _memory: HeldMemory::default(),
-        }
+        Reply { fields, body, is_brief, image, verdict, response_id, _memory: HeldMemory::default() }
     }
 }
 
@@ -83,7 +77,7 @@ impl Reply {
     /// Counts its bytes against the budget for as long as it waits to be written.
     pub fn charge_to(&mut self, allowance: &Allowance) {
         let image = self.image.as_ref().map_or(0, |image| image.base64.len());
-        self._memory = allowance.keep_for_reply(self.before_body.len() + self.body.len() + image);
+        self._memory = allowance.keep_for_reply(self.fields.len() + self.body.as_ref().map_or(0, String::len) + image);
     }
 
     pub fn is_error(&self) -> bool {
@@ -102,23 +96,40 @@ impl Reply {
         self.image.take()
     }
 
-    pub fn body(&self) -> &[u8] {
-        self.body.as_bytes()
+    pub fn is_brief(&self) -> bool {
+        self.is_brief
     }
 
-    /// The JSON before the body, and after it.
-    pub fn around_body(&self) -> [&[u8]; 2] {
-        [self.before_body.as_bytes(), self.after_body.as_bytes()]
+    /// The body goes last, so that a host that cuts a result short loses no other field.
+    pub fn take_parts(&mut self) -> Parts {
+        let fields = std::mem::take(&mut self.fields);
+        match self.body.take() {
+            Some(body) if !self.is_brief => {
+                Parts { before: json::without_closing_brace(fields) + r#""body":""#, body, after: r#""}"# }
+            }
+            Some(body) => Parts { before: [fields, body].join("\n"), body: String::new(), after: "" },
+            None => Parts { before: fields, body: String::new(), after: "" },
+        }
     }
 
-    pub async fn into_json(self) -> String {
-        offload::blocking_if_large(self.body.len(), move || {
-            let mut json = self.before_body.into_bytes();
-            json.reserve(self.body.len() * 3 / 2 + self.after_body.len());
-            escape::ONCE.write(self.body.as_bytes(), &mut json).expect("a vector takes any write");
-            json.extend(self.after_body.as_bytes());
+    /// As its caller reads it.
+    pub async fn into_text(mut self) -> String {
+        let Parts { before, body, after } = self.take_parts();
+        if after.is_empty() {
+            return before;
+        }
+        offload::blocking_if_large(body.len(), move || {
+            let mut json = before.into_bytes();
+            json.reserve(body.len() * 3 / 2 + after.len());
+            escape::ONCE.write(body.as_bytes(), &mut json).expect("a vector takes any write");
+            json.extend(after.as_bytes());
             String::from_utf8(json).expect("escaping touches only ASCII")
         })
         .await
+    }
+
+    /// One JSON object, even if it is brief.
+    pub async fn into_json(self) -> String {
+        Self { is_brief: false, ..self }.into_text().await
     }
 }

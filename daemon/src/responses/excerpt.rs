@@ -17,8 +17,10 @@ use crate::warnings::Warnings;
 #[skip_serializing_none]
 #[derive(Default, Serialize)]
 pub struct Excerpt {
-    pub(super) body_encoding: BodyEncoding,
-    pub(super) body_truncated: bool,
+    /// Only `http_read` gives it here.
+    pub(super) status: Option<u16>,
+    body_encoding: Option<BodyEncoding>,
+    body_truncated: Option<bool>,
     pub(super) aborted_reason: Option<AbortReason>,
     /// `Some(None)` is written as null, which tells a reader of pages that this is the last.
     pub(super) next_offset: Option<Option<usize>>,
@@ -29,17 +31,15 @@ pub struct Excerpt {
     pub(super) left_out_chars: Option<usize>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(super) errors: Vec<String>,
-    /// Only `http_read` gives it here, and only if it is 400 or more.
-    pub(super) status: Option<u16>,
+
     #[serde(skip_serializing_if = "Warnings::is_empty", serialize_with = "Warnings::as_one_text")]
     pub warning: Warnings,
     pub response_id: Option<String>,
 }
 
-#[derive(Default, Serialize)]
+#[derive(PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum BodyEncoding {
-    #[default]
+enum BodyEncoding {
     Text,
     Base64,
 }
@@ -62,6 +62,13 @@ impl Excerpt {
         }
     }
 
+    /// Leaves only what is out of the ordinary.
+    pub(super) fn abbreviate(&mut self) {
+        self.body_encoding.take_if(|encoding| *encoding == BodyEncoding::Text);
+        self.body_truncated.take_if(|is_truncated| !*is_truncated);
+        self.omit_length_if_whole();
+    }
+
     pub(super) fn mark_last_page(&mut self) {
         self.next_offset.get_or_insert(None);
     }
@@ -75,10 +82,13 @@ pub(super) async fn of_whole(document: Document) -> (Excerpt, Attachment) {
             (BodyEncoding::Base64, offload::blocking_if_large(bytes.len(), || BASE64_STANDARD.encode(bytes)).await)
         }
     };
-    (
-        Excerpt { body_encoding, warning: document.warnings, ..Excerpt::default() },
-        Attachment { body, image: None, was_redacted: document.redacted },
-    )
+    let excerpt = Excerpt {
+        body_encoding: Some(body_encoding),
+        body_truncated: Some(false),
+        warning: document.warnings,
+        ..Excerpt::default()
+    };
+    (excerpt, Attachment { body, image: None, was_redacted: document.redacted, is_brief: document.is_brief })
 }
 
 pub(super) fn of_view(
@@ -99,8 +109,8 @@ pub(super) fn of_view(
     let end = offset.saturating_add(length).min(total);
     let has_more = end < total;
     let excerpt = Excerpt {
-        body_encoding: if view.is_base64() { BodyEncoding::Base64 } else { BodyEncoding::Text },
-        body_truncated: has_more || view.document.aborted.is_some(),
+        body_encoding: Some(if view.is_base64() { BodyEncoding::Base64 } else { BodyEncoding::Text }),
+        body_truncated: Some(has_more || view.document.aborted.is_some()),
         aborted_reason: view.document.aborted,
         next_offset: has_more.then_some(Some(end)),
         total_chars: Some(total),
@@ -109,5 +119,13 @@ pub(super) fn of_view(
     };
     let body = view.slice(offset..end);
     allowance.grow_or_refuse(body.len())?;
-    Ok((excerpt, Attachment { body: body.to_owned(), image: None, was_redacted: view.document.redacted }))
+    Ok((
+        excerpt,
+        Attachment {
+            body: body.to_owned(),
+            image: None,
+            was_redacted: view.document.redacted,
+            is_brief: view.document.is_brief,
+        },
+    ))
 }

@@ -17,8 +17,8 @@ pub(super) struct Filtered {
     pub view: Arc<View>,
     pub image: Option<Image>,
     pub notes: Notes,
-    /// With `find`: the id of the view that was searched.
-    pub searched_id: Option<String>,
+    /// With `find`: the view that was searched.
+    pub searched: Option<Arc<View>>,
     pub was_redacted: bool,
 }
 
@@ -55,7 +55,7 @@ impl Responses {
             (was_redacted, text) = offload::blocking_if_large(size, redact).await;
         }
         let view = View::build(Arc::clone(document), text, request.max_chars).await;
-        let filtered = Filtered { view, image, notes, searched_id: None, was_redacted };
+        let filtered = Filtered { view, image, notes, searched: None, was_redacted };
         match &filters.find {
             Some(phrase) => self.find(filtered, phrase, markup_after(filters, document), viewer).await,
             None => Ok(filtered),
@@ -77,12 +77,12 @@ impl Responses {
         let (passages, notes) = self.workers.find(searched.text(), phrase, markup, viewer.allowance).await?;
         filtered.notes.add(notes);
         let view = View::build(Arc::clone(&searched.document), Some(passages), searched.page_chars).await;
-        Ok(Filtered { view, searched_id: Some(self.store.keep(searched)), ..filtered })
+        Ok(Filtered { view, searched: Some(searched), ..filtered })
     }
 
     /// What a view that was cut holds, if that can be told.
     pub(super) async fn outline(&self, view: &View, filters: &Filters) -> Option<String> {
-        let gives_json = if filters.need_worker() { !filters.read_html() } else { view.document.is_json() };
+        let gives_json = if filters.need_worker() { filters.give_json() } else { view.document.is_json() };
         let markup = markup_after(filters, &view.document);
         if filters.find.is_some() || !(gives_json || markup == Markup::Markdown) {
             return None;
@@ -97,7 +97,7 @@ fn markup_after(filters: &Filters, document: &Document) -> Markup {
     match (filters.format, document.syntax()) {
         (Some(Format::Markdown), Syntax::Xml) if filters.select.is_some() => Markup::None,
         (Some(Format::Markdown), _) if is_from_html => Markup::Markdown,
-        (Some(Format::Forms), _) => Markup::None,
+        (Some(Format::Forms | Format::Text), _) => Markup::None,
         _ if filters.select.is_some() => Markup::Html,
         _ if filters.jq.is_some() => Markup::None,
         (_, Syntax::Html | Syntax::Xml) => Markup::Html,

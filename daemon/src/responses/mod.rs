@@ -3,6 +3,7 @@
 mod excerpt;
 mod filtering;
 mod image;
+mod questions;
 mod response_store;
 mod saved;
 mod view;
@@ -40,8 +41,18 @@ pub struct ViewRequest {
     /// The character to start from.
     pub offset: usize,
     pub max_chars: Option<usize>,
-    /// Keeps the response even if all of it is shown as it came.
-    pub keep: bool,
+
+    pub keep: Keep,
+}
+
+/// When a response is kept for `http_read`. It always is if a filter fails.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Keep {
+    #[default]
+    Never,
+    /// If it is filtered or cut.
+    IfMoreToRead,
+    Always,
 }
 
 impl Responses {
@@ -56,15 +67,21 @@ impl Responses {
         mut request: ViewRequest,
         viewer: &Viewer<'_>,
     ) -> Result<(Excerpt, Attachment)> {
-        if document.error_status.is_some() {
+        if document.is_error() {
             spare_error_page(&mut request.filters, &mut document);
         }
         let fits = request.max_chars.is_none_or(|most| document.data.fits_in(most));
-        if fits && !request.filters.any() && !request.keep && document.aborted.is_none() {
-            return Ok(excerpt::of_whole(document).await);
-        }
-        let (mut excerpt, attachment) = Box::pin(self.show_first_view(Arc::new(document), request, viewer)).await?;
+        let is_terse = document.is_brief || request.keep == Keep::Never;
+        let (mut excerpt, attachment) =
+            if fits && !request.filters.any() && request.keep != Keep::Always && document.aborted.is_none() {
+                excerpt::of_whole(document).await
+            } else {
+                Box::pin(self.show_first_view(Arc::new(document), request, viewer)).await?
+            };
         excerpt.omit_length_if_whole();
+        if is_terse {
+            excerpt.abbreviate();
+        }
         Ok((excerpt, attachment))
     }
 
@@ -76,7 +93,7 @@ impl Responses {
     ) -> Result<(Excerpt, Attachment)> {
         match self.show_new_view(Arc::clone(&document), &request, viewer).await {
             // What the server said matters more than a filter that was written for another page.
-            Err(error) if document.error_status.is_some() => {
+            Err(error) if document.is_error() => {
                 let unfiltered = ViewRequest { filters: Filters::default(), ..request };
                 let (mut excerpt, attachment) = self.show_new_view(document, &unfiltered, viewer).await?;
                 excerpt.warning.add(format!("The error page is shown unfiltered: {error}"));
@@ -96,26 +113,30 @@ impl Responses {
     ) -> Result<(Excerpt, Attachment)> {
         let view = self.store.get(id)?;
         let (mut excerpt, attachment) = if request.filters.make_new_view() {
-            request.max_chars = request.max_chars.or(default_chars);
+            // `http_get` has a page size of its own.
+            let of_call = if view.document.is_brief { view.page_chars } else { None };
+            request.max_chars = request.max_chars.or(default_chars).or(of_call);
             self.show_new_view(Arc::clone(&view.document), &request, viewer).await?
         } else {
             let max_chars = request.max_chars.or(view.page_chars).or(default_chars);
-            let (excerpt, attachment) = excerpt::of_view(&view, request.offset, max_chars, viewer.allowance)?;
-            (Excerpt { response_id: Some(id.to_owned()), ..excerpt }, attachment)
+            let (mut excerpt, attachment) = excerpt::of_view(&view, request.offset, max_chars, viewer.allowance)?;
+            excerpt.response_id = Some(id.to_owned());
+            (excerpt, attachment)
         };
-        excerpt.mark_last_page();
-        excerpt.status = view.document.error_status;
+        let document = &view.document;
+        if document.is_brief {
+            excerpt.abbreviate()
+        } else {
+            excerpt.mark_last_page()
+        }
+        if document.is_brief || document.is_error() {
+            excerpt.status = document.status;
+        }
         Ok((excerpt, attachment))
     }
 
     pub fn has(&self, id: &str) -> bool {
         self.store.get(id).is_ok()
-    }
-
-    /// A program's outputs, one a line, for our own use.
-    pub async fn run_jq(&self, document: &Document, program: &str, allowance: &Allowance) -> Result<String> {
-        let filters = Filters { jq: Some(program.to_owned()), ..Filters::default() };
-        self.workers.filter(document, &filters, allowance).await.map(|(outputs, _)| outputs)
     }
 
     async fn show_new_view(
@@ -124,7 +145,7 @@ impl Responses {
         request: &ViewRequest,
         viewer: &Viewer<'_>,
     ) -> Result<(Excerpt, Attachment)> {
-        let Filtered { view, image, notes, searched_id, was_redacted } =
+        let Filtered { view, image, notes, searched, was_redacted } =
             match self.filter(&document, request, viewer).await {
                 Ok(filtered) => filtered,
                 Err(error) => {
@@ -139,8 +160,10 @@ impl Responses {
             excerpt.outline = self.outline(&view, &request.filters).await;
         }
         excerpt.add_notes(notes);
-        excerpt.searched_id = searched_id;
-        excerpt.response_id = Some(self.store.keep(view));
+        if request.keep != Keep::Never {
+            excerpt.searched_id = searched.map(|searched| self.store.keep(searched));
+            excerpt.response_id = Some(self.store.keep(view));
+        }
         attachment.image = image;
         attachment.was_redacted |= was_redacted;
         Ok((excerpt, attachment))

@@ -148,7 +148,9 @@ mod tests {
             pages: Vec::new(),
             aborted: None,
             redacted: false,
-            error_status: None,
+            status: None,
+            encoding: encoding_rs::UTF_8,
+            is_brief: false,
             warnings: Default::default(),
             can_be_fetched_again: true,
         };

@@ -25,7 +25,9 @@ pub struct SavedView {
     filtered: Option<String>,
     page_chars: Option<usize>,
     #[serde(default)]
-    error_status: Option<u16>,
+    status: Option<u16>,
+    #[serde(default)]
+    is_brief: bool,
     #[serde(default)]
     warnings: Warnings,
 }
@@ -48,7 +50,8 @@ impl Responses {
             redacted,
             filtered,
             page_chars,
-            error_status,
+            status,
+            is_brief,
             warnings,
         } = saved;
         let data = match is_base64 {
@@ -63,7 +66,9 @@ impl Responses {
             pages,
             aborted,
             redacted,
-            error_status,
+            status,
+            encoding: encoding_rs::UTF_8,
+            is_brief,
             warnings,
             can_be_fetched_again: true,
         });
@@ -87,7 +92,8 @@ impl SavedView {
             redacted: document.redacted,
             filtered: view.filtered().map(str::to_owned),
             page_chars: view.page_chars,
-            error_status: document.error_status,
+            status: document.status,
+            is_brief: document.is_brief,
             warnings: document.warnings.clone(),
         }
     }

@@ -34,7 +34,7 @@ impl CommandLine {
 
     pub async fn send_result(mut self, result: Reply) -> Result<()> {
         let failed = result.is_error();
-        self.send(FromDaemon::Done { failed, json: &result.into_json().await }).await
+        self.send(FromDaemon::Done { failed, json: &result.into_text().await }).await
     }
 
     async fn send(&mut self, message: FromDaemon<'_>) -> Result<()> {

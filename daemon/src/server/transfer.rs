@@ -15,9 +15,8 @@ const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub async fn run(call: Call, order: &str, client: &mut CommandLine) -> Result<Output> {
     match Transfer::parse(serde_json::from_str(order).map_err(invalid)?)? {
-        Transfer::Stream(spec) => stream(&call, spec, client).await,
-        Transfer::Filter(spec, buffer) => with_progress(&call, client, call::execute(&call, spec, buffer)).await,
-        Transfer::Download(spec, file) => with_progress(&call, client, call::execute(&call, spec, file)).await,
+        Transfer::Stream(spec) => stream(&call, *spec, client).await,
+        Transfer::Errand(errand) => with_progress(&call, client, errand.run(&call)).await,
     }
 }
 

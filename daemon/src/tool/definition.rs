@@ -15,8 +15,9 @@ pub struct Tool {
     pub name: &'static str,
     /// Every byte of it is paid for in every conversation.
     pub description: &'static str,
-    /// Whether it sends nothing and changes nothing.
     pub is_read_only: bool,
+    /// Whether it reaches the network.
+    pub is_open_world: bool,
     pub(super) describe_arguments: fn() -> Schema,
     pub(super) run: fn(RawArguments, Context) -> BoxFuture<'static, Result<Output>>,
     pub(super) schema: OnceLock<Schema>,
@@ -37,6 +38,14 @@ impl Tool {
     pub fn given(&self, mut arguments: Map<String, Value>) -> Result<RawArguments> {
         // Gemini CLI adds this to every tool's schema, for its own scheduler, and passes it on.
         arguments.shift_remove("wait_for_previous");
+        let is_foreign = |name: &&String| !self.schema().has(name) && super::HTTP.schema().has(name);
+        if let Some((name, _)) =
+            arguments.iter().find(|(name, value)| is_foreign(name) && !value.is_null() && *value != "")
+        {
+            return Err(crate::error::invalid(format!(
+                "there is no argument `{name}` here; it belongs to the tool `http`"
+            )));
+        }
         RawArguments::new(arguments, "", self.schema())
     }
 

@@ -4,6 +4,7 @@ pub mod actions;
 mod arguments;
 pub mod curl;
 mod definition;
+mod errand_arguments;
 mod request_arguments;
 mod request_parts;
 mod toolbox;

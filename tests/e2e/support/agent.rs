@@ -129,8 +129,24 @@ impl Agent {
     }
 
     #[track_caller]
+    pub fn call_tool(&mut self, name: &str, arguments: Value) -> Outcome {
+        Outcome::of(&self.request("tools/call", json!({ "name": name, "arguments": arguments })))
+    }
+
+    #[track_caller]
     pub fn read(&mut self, arguments: Value) -> Outcome {
-        Outcome::of(&self.request("tools/call", json!({ "name": "http_read", "arguments": arguments })))
+        self.call_tool("http_read", arguments)
+    }
+
+    #[track_caller]
+    pub fn brief_get(&mut self, arguments: Value) -> Outcome {
+        self.call_tool("http_get", arguments)
+    }
+
+    /// Waits for the job that a background call has started.
+    #[track_caller]
+    pub fn job_result(&mut self, started: &Value) -> Value {
+        self.read(json!({ "id": started["job_id"] })).ok()
     }
 
     /// Has an echoing server send `body` back, and reads that with `filters`.
@@ -159,7 +175,14 @@ impl Outcome {
     pub fn of(reply: &Value) -> Self {
         let text =
             reply["result"]["content"][0]["text"].as_str().unwrap_or_else(|| panic!("no result: {reply}")).to_owned();
-        Self { value: serde_json::from_str(&text).unwrap(), failed: reply["result"]["isError"] == true, text }
+        // A brief result has its body after the first line.
+        let (head, body) = text.split_once('\n').map_or((text.as_str(), None), |(head, body)| (head, Some(body)));
+        let body = body.map_or(json!({}), |body| json!({ "body": body }));
+        Self {
+            value: merged(&serde_json::from_str(head).unwrap(), body),
+            failed: reply["result"]["isError"] == true,
+            text,
+        }
     }
 
     #[track_caller]

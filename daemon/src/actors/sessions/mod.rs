@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use http::HeaderValue;
+pub use jar::Jar;
 use ractor::RpcReplyPort;
 use serde::Serialize;
 use state::SessionTable;

@@ -2,16 +2,16 @@
 
 use std::time::Instant;
 
-use http::{Method, header};
+use http::{HeaderName, Method, header};
 use http_mcp_proto::results::Head;
 use serde::Serialize;
-use serde_json::Map;
+
 use serde_with::skip_serializing_none;
 
 use crate::call::Call;
 use crate::clock::{self, Millis};
 use crate::error::Error;
-use crate::fetch::{self, Fetch, Response};
+use crate::fetch::{self, Fetch, Response, TracedHop};
 use crate::warnings::Warnings;
 
 pub struct Exchange<'a> {
@@ -25,14 +25,29 @@ pub struct Exchange<'a> {
 
 /// The fields that end every request's result.
 #[skip_serializing_none]
-#[derive(Serialize)]
-pub(super) struct AttemptSummary {
-    duration_ms: Millis,
-    attempts: u32,
+#[derive(Default, Serialize)]
+pub struct AttemptSummary {
+    duration_ms: Option<Millis>,
+    attempts: Option<u32>,
     retried_on: Option<Vec<u16>>,
     retry_after_ms: Option<Millis>,
     #[serde(skip_serializing_if = "Warnings::is_empty", serialize_with = "Warnings::as_one_text")]
-    warning: Warnings,
+    pub warning: Warnings,
+    pub trace: Option<Vec<TracedHop>>,
+}
+
+impl AttemptSummary {
+    /// For many requests together.
+    pub fn since(started: Instant) -> Self {
+        Self { duration_ms: Some(clock::millis(started.elapsed())), ..Self::default() }
+    }
+
+    /// Leaves only what is out of the ordinary.
+    pub fn abbreviate(&mut self) {
+        self.duration_ms = None;
+        self.attempts.take_if(|attempts| *attempts == 1);
+        self.retried_on.take_if(|statuses| statuses.is_empty());
+    }
 }
 
 impl<'a> Exchange<'a> {
@@ -47,17 +62,8 @@ impl<'a> Exchange<'a> {
     /// `wanted` picks the headers; `None` takes them all.
     pub(super) fn head(&self, response: &Response, wanted: Option<&[String]>) -> Head {
         let request = self.fetch.request();
-        let mut headers = Map::with_capacity(response.headers.keys_len());
-        for name in response.headers.keys() {
-            if wanted.is_some_and(|wanted| !wanted.iter().any(|it| *name == it.trim())) {
-                continue;
-            }
-            // A cookie's date holds a comma.
-            let separator = if name == header::SET_COOKIE { "\n" } else { ", " };
-            let values = response.headers.get_all(name).iter();
-            let texts = values.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
-            headers.insert(name.as_str().into(), texts.reduce(|all, text| all + separator + &text).into());
-        }
+        let is_wanted = |name: &HeaderName| wanted.is_none_or(|wanted| wanted.iter().any(|it| name == it.trim()));
+        let headers = fetch::headers_as_json(&response.headers, is_wanted);
         Head {
             url: request.url.as_str().into(),
             method: (request.method != self.first_method).then(|| request.method.to_string()),
@@ -75,17 +81,19 @@ impl<'a> Exchange<'a> {
         let history = self.fetch.history();
 
         AttemptSummary {
-            duration_ms: clock::millis(self.started.elapsed()),
-            attempts: history.retries + 1,
+            attempts: Some(history.retries + 1),
             retried_on: request.retry.is_some().then(|| history.retried_on.clone()),
             retry_after_ms: self.retry_after_ms(),
             warning: self.warnings.clone(),
+            trace: request.is_traced.then(|| history.trace.clone()),
+            ..AttemptSummary::since(self.started)
         }
     }
 
     /// Adds to an error what its caller must know before trying again.
     pub fn add_retry_advice(&self, mut error: Error) -> Error {
         error.details.retry_after_ms = self.retry_after_ms();
+        error.details.trace = self.summary().trace.as_ref().map(crate::json::value);
         let first = &self.first_method;
         if first.is_idempotent() || *first == self.fetch.request().method {
             return error;

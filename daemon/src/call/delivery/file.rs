@@ -4,7 +4,7 @@ use bytes::Bytes;
 use futures_util::stream::{self, StreamExt};
 use http::{HeaderValue, StatusCode, header};
 use http_mcp_proto::results::SavedFile;
-use serde::Serialize;
+
 use tokio::sync::mpsc;
 
 use super::exchange::AttemptSummary;
@@ -13,26 +13,32 @@ use crate::call::Call;
 use crate::error::{Because, Error, Kind, Result};
 use crate::fetch::{self, Body, BodyReader, ContentRange, Failure, Request, Response, TimeoutKind};
 use crate::files::{Destination, DownloadWriter};
-use crate::reply::{Output, StreamRedactor};
+use crate::reply::StreamRedactor;
 
+#[derive(Clone)]
 pub struct IntoFile {
     pub destination: Destination,
     pub max_bytes: Option<u64>,
 }
 
-#[derive(Serialize)]
-struct Report {
-    #[serde(flatten)]
-    file: SavedFile,
-    #[serde(flatten)]
-    summary: AttemptSummary,
+impl IntoFile {
+    pub fn check_size(&self, call: &Call, bytes: u64) -> Result<()> {
+        let limit = self.max_bytes.unwrap_or(u64::MAX).min(call.policy().download_max);
+        if bytes <= limit {
+            return Ok(());
+        }
+        Err(Kind::TooLarge.because(format!(
+            "the file is over the limit of {limit} bytes; raise `max_body_bytes`, or the user can raise HTTP_DOWNLOAD_MAX"
+        )))
+    }
 }
 
 impl Delivery for IntoFile {
-    type Delivered = Output;
+    type Delivered = (SavedFile, AttemptSummary);
 
+    /// The errand that it is part of has seen to that.
     fn may_be_large(&self) -> bool {
-        true
+        false
     }
 
     fn adjust(&self, request: &mut Request) {
@@ -40,13 +46,12 @@ impl Delivery for IntoFile {
         request.timeout.kind = TimeoutKind::Stall;
     }
 
-    async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Output> {
+    async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Self::Delivered> {
         let call = exchange.call;
         let mut download = Download {
             call,
-            has_hash: self.destination.sha256.is_some(),
-            writer: DownloadWriter::start(call.download_fence()?, self.destination).await?,
-            limit: self.max_bytes.unwrap_or(u64::MAX).min(call.policy().download_max),
+            file: &self,
+            writer: DownloadWriter::start(call.download_fence()?, self.destination.clone()).await?,
             is_of_range: exchange.fetch.request().headers.contains_key(header::RANGE),
             received: 0,
             validator: None,
@@ -63,16 +68,14 @@ impl Delivery for IntoFile {
             url: exchange.fetch.request().url.to_string(),
             truncated: false,
         };
-        Ok(Output::new(&Report { file, summary: exchange.summary() }))
+        Ok((file, exchange.summary()))
     }
 }
 
 struct Download<'a> {
     call: &'a Call,
     writer: DownloadWriter,
-    limit: u64,
-    /// Whether the writer will check it against a hash.
-    has_hash: bool,
+    file: &'a IntoFile,
     /// Whether the caller itself asked for a range.
     is_of_range: bool,
     received: u64,
@@ -94,7 +97,7 @@ impl BodyReader for Download<'_> {
             }
             StatusCode::PARTIAL_CONTENT if self.is_of_range => self.start_over(&response).await?,
             StatusCode::OK => self.start_over(&response).await?,
-            status => return Err(refused(status).into()),
+            status => return Err(refused_status(status.as_u16()).into()),
         }
         let stated = range.map(|range| range.end - range.first).or(response.body.length());
         let total = stated.map(|length| length.saturating_add(self.received));
@@ -148,17 +151,17 @@ impl Download<'_> {
 
     async fn copy(&mut self, body: &mut Body, total: Option<u64>, copies: Option<mpsc::Sender<Bytes>>) -> Result<()> {
         self.call.sender().progress().begin_body("downloading", self.received, total);
-        self.check_size(total.unwrap_or(0))?;
+        self.file.check_size(self.call, total.unwrap_or(0))?;
         while let Some(chunk) = body.chunk().await? {
             self.received += chunk.len() as u64;
-            self.check_size(self.received)?;
+            self.file.check_size(self.call, self.received)?;
             if let Some(copies) = &copies {
                 let _ = copies.send(chunk.clone()).await;
             }
             self.redactor.note_masking(body.has_masked())?;
             self.writer.write(self.redactor.pass(chunk, &self.call.redactor().await)?).await?;
         }
-        if body.may_be_short() && !self.has_hash {
+        if body.may_be_short() && self.file.destination.sha256.is_none() {
             return Err(Kind::Protocol.because(
                 "the server stated no length and closed abruptly, so the file may be short; give its `sha256` to keep it",
             ));
@@ -167,16 +170,6 @@ impl Download<'_> {
             return Err(Kind::Protocol.because("the range that came was not of its stated length"));
         }
         self.writer.write(self.redactor.finish()).await
-    }
-
-    fn check_size(&self, bytes: u64) -> Result<()> {
-        if bytes <= self.limit {
-            return Ok(());
-        }
-        Err(Kind::TooLarge.because(format!(
-            "the file is over the limit of {} bytes; raise `max_body_bytes`, or the user can raise HTTP_DOWNLOAD_MAX",
-            self.limit
-        )))
     }
 }
 
@@ -192,8 +185,8 @@ fn strong_validator(response: &Response) -> Option<HeaderValue> {
     response.headers.get(header::LAST_MODIFIED).cloned()
 }
 
-fn refused(status: StatusCode) -> Error {
-    let kind = if matches!(status, StatusCode::NOT_FOUND | StatusCode::GONE) { Kind::NotFound } else { Kind::Protocol };
+pub fn refused_status(status: u16) -> Error {
+    let kind = if matches!(status, 404 | 410) { Kind::NotFound } else { Kind::Protocol };
     kind.because(format!("the server answered {status}, so nothing was saved; a plain `get` shows its reply"))
-        .with_status(status.as_u16())
+        .with_status(status)
 }

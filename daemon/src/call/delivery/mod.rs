@@ -1,16 +1,20 @@
 //! Where a response goes: into memory, into a file, or on to the caller as it arrives.
 
-mod buffer;
 mod exchange;
 mod file;
+mod memory;
+mod messages;
+mod next_page;
 mod pages;
 mod read_body;
 mod stream;
 
-pub use buffer::IntoMemory;
-pub use exchange::Exchange;
-pub use file::IntoFile;
-pub use pages::Paging;
+pub use exchange::{AttemptSummary, Exchange};
+pub use file::{IntoFile, refused_status};
+pub use memory::{Collected, IntoMemory};
+pub use messages::OverWebSocket;
+pub use pages::{PagesRead, Paging};
+pub use read_body::{Limits, USUAL_LIMIT};
 pub use stream::{AsStream, StreamedBody};
 
 use crate::error::Result;

@@ -3,7 +3,6 @@
 
 use std::collections::HashSet;
 
-use http::header;
 use http_mcp_proto::results::AbortReason;
 use serde::Serialize;
 use serde_json::Value;
@@ -11,18 +10,21 @@ use serde_with::skip_serializing_none;
 use url::Url;
 
 use super::Exchange;
+use super::next_page::{NextPage, fingerprint, linked_from};
 use super::read_body::{self, Limits, ReadResponse};
-use crate::call::link::{next_in_html, next_link};
 use crate::document::Syntax;
 use crate::error::{Because, Error, Kind, Result, quote_start};
+use crate::fetch::Request;
+use crate::filter::Filters;
 
 /// The URLs of a listing's pages are held until it ends.
 const MOST_URL_BYTES: usize = 16 << 20;
 
+#[derive(Clone)]
 pub struct Paging {
     pub max_pages: usize,
-    /// A jq program that finds the next page's URL, in place of the `Link` header.
-    pub next: Option<String>,
+    /// A jq program that finds the next page, in place of a link.
+    pub next: Option<Filters>,
 }
 
 #[skip_serializing_none]
@@ -30,77 +32,125 @@ pub struct Paging {
 pub struct PagesRead {
     pages: Option<usize>,
     complete: Option<bool>,
-    next_url: Option<Url>,
+    pub next_url: Option<Url>,
+    /// To merge into the body, where pages are asked for by that.
+    next_json: Option<Value>,
 }
 
 impl PagesRead {
     /// For a call that asked for one page.
-    pub fn only(exchange: &Exchange<'_>, first: &ReadResponse) -> Self {
+    pub(super) fn only(exchange: &Exchange<'_>, first: &ReadResponse) -> Self {
         let url = &exchange.fetch.request().url;
-        let next_url = linked_page(first).and_then(|target| url.join(&target).ok());
+        let next_url = linked_from(first).and_then(|target| url.join(&target).ok());
         Self { next_url: next_url.filter(|next| next != url && next.has_host()), ..Self::default() }
     }
 }
 
-/// Appends further pages to `all`, which holds the first. An error leaves those before it there.
+/// Appends further pages to `all`, which holds the answer to `first`. An error leaves those before it there.
 pub async fn read_on(
     exchange: &mut Exchange<'_>,
+    first: Request,
     all: &mut ReadResponse,
     paging: &Paging,
     limits: Limits,
 ) -> (PagesRead, Option<Error>) {
-    let mut next_url = None;
-    let ending = append_pages(exchange, all, paging, limits, &mut next_url).await;
-    let complete = next_url.is_none() && ending.is_ok() && all.document.aborted.is_none();
-    let read = PagesRead { pages: Some(all.document.pages.len()), complete: Some(complete), next_url };
+    let mut walk = Walk { exchange, first, paging, read: PagesRead::default() };
+    let ending = walk.append_pages(all, limits).await;
+    let mut read = walk.read;
+    read.pages = Some(all.document.pages.len());
+    read.complete = Some(read.next_url.is_none() && ending.is_ok() && all.document.aborted.is_none());
     let error = ending.map(|warning| exchange.warnings.add_all(warning.map(str::to_owned))).err();
     (read, error)
 }
 
-/// Leaves in `unread` the page that it did not get to. Gives its reason, unless the listing plainly ended.
-async fn append_pages(
-    exchange: &mut Exchange<'_>,
-    all: &mut ReadResponse,
-    paging: &Paging,
-    limits: Limits,
-    unread: &mut Option<Url>,
-) -> Result<Option<&'static str>> {
-    const TOO_LARGE: &str = "Paging stopped at the limit on size: go on from `next_url`";
-    let mut visited = HashSet::from([exchange.fetch.request().url.clone()]);
-    let mut url_bytes = 0;
-    let mut next = next_url(exchange, all, paging).await;
-    all.document.put_on_one_line();
-    while let Some(url) = next? {
-        if !visited.insert(url.clone()) {
-            return Ok(Some("Paging stopped at a link to a page already read: if more were expected, check `next`"));
+struct Walk<'a, 'c> {
+    exchange: &'a mut Exchange<'c>,
+    first: Request,
+    paging: &'a Paging,
+    /// It names the page that has not been got to.
+    read: PagesRead,
+}
+
+impl Walk<'_, '_> {
+    /// Gives its reason for stopping, unless the listing plainly ended.
+    async fn append_pages(&mut self, all: &mut ReadResponse, limits: Limits) -> Result<Option<&'static str>> {
+        const TOO_LARGE: &str = "Paging stopped at the limit on size: go on from `next_url`";
+        let mut visited = HashSet::from([fingerprint(&self.first), fingerprint(self.exchange.fetch.request())]);
+        let mut url_bytes = 0;
+        let mut next = self.after(all).await;
+        all.document.put_on_one_line();
+        while let Some(NextPage { request, json }) = next? {
+            if !visited.insert(fingerprint(&request)) {
+                return Ok(Some("Paging stopped at a page already read: if more were expected, check `next`"));
+            }
+            url_bytes += request.url.as_str().len();
+            self.read = PagesRead { next_url: Some(request.url.clone()), next_json: json, ..PagesRead::default() };
+            let count = all.document.pages.len();
+            if count >= self.paging.max_pages {
+                return Ok(Some("Paging stopped at `max_pages`: go on from `next_url`"));
+            }
+            if all.document.aborted.is_some() || url_bytes > MOST_URL_BYTES {
+                return Ok(Some(TOO_LARGE));
+            }
+            if !self.may_follow(&request) {
+                return Ok(Some(
+                    "Paging stopped at a link out of this origin or profile: fetch `next_url` if you trust it",
+                ));
+            }
+            let room = Limits { bytes: limits.bytes.saturating_sub(all.length), ..limits };
+            let say_which =
+                |error: Error| error.add_sentence(format!("That was page {}; `body` holds those before it", count + 1));
+            let Some(mut page) = self.receive(request, room).await.map_err(say_which)? else {
+                return Ok(Some(TOO_LARGE));
+            };
+            self.read = PagesRead::default();
+            visited.insert(fingerprint(self.exchange.fetch.request()));
+            next = self.after(&page).await;
+            page.document.put_on_one_line();
+            all.length += page.length;
+            all.document.append(page.document);
         }
-        url_bytes += url.as_str().len();
-        *unread = Some(url.clone());
-        let count = all.document.pages.len();
-        if count >= paging.max_pages {
-            return Ok(Some("Paging stopped at `max_pages`: go on from `next_url`"));
-        }
-        if all.document.aborted.is_some() || url_bytes > MOST_URL_BYTES {
-            return Ok(Some(TOO_LARGE));
-        }
-        if !may_follow(exchange, &url) {
-            return Ok(Some(
-                "Paging stopped at a link out of this origin or profile: fetch `next_url` if you trust it",
-            ));
-        }
-        let room = Limits { bytes: limits.bytes.saturating_sub(all.length), ..limits };
-        let received = receive_page(exchange, url, room).await;
-        let say_which =
-            |error: Error| error.add_sentence(format!("That was page {}; `body` holds those before it", count + 1));
-        let Some(mut page) = received.map_err(say_which)? else { return Ok(Some(TOO_LARGE)) };
-        *unread = None;
-        visited.insert(exchange.fetch.request().url.clone());
-        next = next_url(exchange, &page, paging).await;
-        page.document.put_on_one_line();
-        all.length += page.length;
-        all.document.append(page.document);
+        Ok(doubt_about_lone_page(all, self.paging))
     }
-    Ok(doubt_about_lone_page(all, paging))
+
+    async fn after(&self, page: &ReadResponse) -> Result<Option<NextPage>> {
+        let current = self.exchange.fetch.request();
+        match &self.paging.next {
+            Some(program) if page.document.aborted.is_none() => {
+                let call = self.exchange.call;
+                let outputs = call.responses().run_jq(&page.document, program, call.allowance()).await;
+                let outputs = outputs.map_err(|error| error.add_sentence("That is the program `next`"))?;
+                NextPage::from_outputs(&outputs, &self.first, current)
+            }
+            _ => linked_from(page).map(|target| NextPage::at(&target, current)).transpose(),
+        }
+    }
+
+    /// A request carries the headers of the one that it was made from, so it must stay on that one's origin.
+    fn may_follow(&self, next: &Request) -> bool {
+        let current = self.exchange.fetch.request();
+        let has_first_headers = next.headers == self.first.headers && next.headers != current.headers;
+        let from = if has_first_headers { &self.first.url } else { &current.url };
+        next.url.origin() == from.origin() && next.rules.as_ref().is_none_or(|rules| rules.covers(&next.url))
+    }
+
+    /// `None` if the page does not fit in what is left of the body limit.
+    async fn receive(&mut self, request: Request, limits: Limits) -> Result<Option<ReadResponse>> {
+        self.exchange.fetch.start_next_page(request);
+        let page = read_body::receive(self.exchange, limits).await?;
+        if page.response.is_error() {
+            let status = page.response.status;
+            let said = quote_start(&String::from_utf8_lossy(page.document.data.as_bytes()));
+            return Err(Kind::Protocol
+                .because(format!("the server answered {status}: {said}"))
+                .with_status(status.as_u16()));
+        }
+        match page.document.aborted {
+            Some(AbortReason::Timeout) => Err(Kind::Timeout.because("a page did not arrive whole; raise `timeout`")),
+            Some(_) => Ok(None),
+            None => Ok(Some(page)),
+        }
+    }
 }
 
 /// A listing that gave no link at all may page in a way that we were not told of.
@@ -110,64 +160,7 @@ fn doubt_about_lone_page(all: &ReadResponse, paging: &Paging) -> Option<&'static
         return None;
     }
     Some(match all.document.syntax() {
-        Syntax::Html => "The page has no next link (rel=next): if the listing goes on, fetch its pages by their URLs",
+        Syntax::Html => "The page has no next link (rel=next): if the listing goes on, fetch its pages by `each`",
         _ => "The response has no next link in its Link header: if its body names the next page, give `next`",
     })
-}
-
-fn may_follow(exchange: &Exchange<'_>, url: &Url) -> bool {
-    let request = exchange.fetch.request();
-    url.origin() == request.url.origin() && request.rules.as_ref().is_none_or(|rules| rules.covers(url))
-}
-
-/// `None` if the page does not fit in what is left of the body limit.
-async fn receive_page(exchange: &mut Exchange<'_>, url: Url, limits: Limits) -> Result<Option<ReadResponse>> {
-    exchange.fetch.start_next_page(url);
-    let page = read_body::receive(exchange, limits).await?;
-    if page.response.is_error() {
-        let status = page.response.status;
-        let said = quote_start(&String::from_utf8_lossy(page.document.data.as_bytes()));
-        return Err(Kind::Protocol
-            .because(format!("the server answered {status}: {said}"))
-            .with_status(status.as_u16()));
-    }
-    match page.document.aborted {
-        Some(AbortReason::Timeout) => Err(Kind::Timeout.because("a page did not arrive whole; raise `timeout`")),
-        Some(_) => Ok(None),
-        None => Ok(Some(page)),
-    }
-}
-
-async fn next_url(exchange: &Exchange<'_>, page: &ReadResponse, paging: &Paging) -> Result<Option<Url>> {
-    let target = match &paging.next {
-        Some(program) if page.document.aborted.is_none() => {
-            let outputs = exchange.call.responses().run_jq(&page.document, program, exchange.call.allowance()).await;
-            first_url(&outputs.map_err(|error| error.add_sentence("That is the program `next`"))?)?
-        }
-        _ => linked_page(page),
-    };
-    let Some(target) = target else { return Ok(None) };
-    let url = exchange.fetch.request().url.join(&target);
-    url.map(Some).map_err(|error| Kind::Protocol.because(format!("the next page's URL is not valid: {error}")))
-}
-
-/// From the `Link` header, or else from the page's own HTML.
-fn linked_page(page: &ReadResponse) -> Option<String> {
-    let headers = page.response.headers.get_all(header::LINK).iter();
-    match headers.filter_map(|value| str::from_utf8(value.as_bytes()).ok()).find_map(next_link) {
-        Some(target) => Some(target.to_owned()),
-        None if page.document.syntax() == Syntax::Html => next_in_html(page.document.data.text()?),
-        None => None,
-    }
-}
-
-fn first_url(outputs: &str) -> Result<Option<String>> {
-    match outputs.lines().next().and_then(|line| serde_json::from_str(line).ok()) {
-        None | Some(Value::Null | Value::Bool(false)) => Ok(None),
-        Some(Value::String(url)) => Ok((!url.is_empty()).then_some(url)),
-        Some(other) => {
-            Err(Kind::Filter
-                .because(format!("`next` must give a URL or null, not {}", quote_start(&other.to_string()))))
-        }
-    }
 }

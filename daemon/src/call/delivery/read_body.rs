@@ -9,9 +9,10 @@ use super::Exchange;
 use crate::budget::Growth;
 use crate::call::Call;
 use crate::document::{Document, EventScanner, Framing, RawBody, media_type};
-use crate::error::{Kind, Result};
+use crate::error::{Kind, Result, quote_start};
 use crate::fetch::{Body, BodyReader, Failure, Request, Response};
 use crate::offload;
+use crate::redact::Secrets;
 
 /// The limit on a body that no filter will shrink.
 pub const USUAL_LIMIT: u64 = 2 << 20;
@@ -24,12 +25,15 @@ pub struct Limits {
     /// For a status of 400 or more.
     pub bytes_of_error: u64,
     pub events: Option<u64>,
+    /// Whether a body that holds secrets is also kept as it came, for sending its own values back.
+    pub keeps_secrets: bool,
 }
 
 /// A response that has been read.
 pub struct ReadResponse {
     pub response: Response,
     pub document: Document,
+    pub unredacted: Option<Document>,
     /// The whole body's size where that is known, else the bytes read.
     pub length: u64,
 }
@@ -44,8 +48,25 @@ pub async fn receive(exchange: &mut Exchange<'_>, limits: Limits) -> Result<Read
         _ => body.bytes.len() as u64,
     };
     let redactor = exchange.call.redactor().await;
-    let document = offload::blocking_if_large(body.bytes.len(), move || Document::decode(body, &redactor)).await;
-    Ok(ReadResponse { response, document, length })
+    let size = body.bytes.len();
+    let decode = move || {
+        let copy = limits.keeps_secrets.then(|| body.clone());
+        let document = Document::decode(body, &redactor);
+        let unredacted = copy.filter(|_| document.redacted).map(|copy| Document::decode(copy, &Secrets::default()));
+        (document, unredacted)
+    };
+    let (document, unredacted) = offload::blocking_if_large(size, decode).await;
+    Ok(ReadResponse { response, document, unredacted, length })
+}
+
+/// What a server said, for a message.
+pub async fn start_of(response: &mut Response, call: &Call) -> String {
+    let mut bytes = response.body.chunk().await.ok().flatten().unwrap_or_default().to_vec();
+    let secrets = call.redactor().await;
+    if response.body.length() != Some(bytes.len() as u64) {
+        secrets.drop_last_word(&mut bytes);
+    }
+    quote_start(&String::from_utf8_lossy(&secrets.redact_bytes(&bytes).unwrap_or(bytes)))
 }
 
 struct Collector<'a> {
@@ -59,7 +80,7 @@ impl BodyReader for Collector<'_> {
 
     async fn receive(&mut self, mut response: Response, request: &mut Request) -> Result<Self::Received, Failure> {
         let content_type = response.header(header::CONTENT_TYPE).map(str::to_owned);
-        let error_status = response.is_error().then_some(response.status.as_u16());
+
         let mut limit = self.limits.bytes as usize;
         let mut events = self.limits.events.map(|wanted| EventCounter::new(content_type.as_deref(), wanted));
         if response.is_error() {
@@ -78,7 +99,7 @@ impl BodyReader for Collector<'_> {
         body.close();
         let raw = RawBody {
             url: request.url.clone(),
-            error_status,
+            status: response.status.as_u16(),
             content_type,
             bytes,
             aborted,

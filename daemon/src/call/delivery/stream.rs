@@ -1,6 +1,6 @@
 //! Passing a response on as it arrives, to the command line or through the relay.
 
-use http::{HeaderMap, StatusCode, Version, header};
+use http::{HeaderMap, StatusCode, header};
 use http_mcp_proto::results::{Head, TransferEvent};
 use url::Url;
 
@@ -71,9 +71,7 @@ impl Delivery for AsStream {
 
     async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Streamed> {
         let response = exchange.fetch.send().await?;
-        let version =
-            if response.version == Version::HTTP_2 { "HTTP/2".into() } else { format!("{:?}", response.version) };
-        let for_person = Head { version: Some(version), ..exchange.head(&response, None) };
+        let for_person = Head { version: Some(response.version_name()), ..exchange.head(&response, None) };
         let mut headers = response.headers;
         if response.body.is_decoded() {
             headers.remove(header::CONTENT_ENCODING);

@@ -2,12 +2,13 @@
 
 mod find;
 mod html;
+mod inputs;
 mod jq;
-mod json;
 mod outline;
 mod pdf;
 mod pipeline;
 mod protocol;
+mod query;
 mod selector;
 mod xml;
 
@@ -15,9 +16,9 @@ use std::io::{self, BufRead, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
-use bytes::Bytes;
 use cpu_time::ProcessTime;
 pub use find::Markup;
+pub use html::{Entry, Filling, FormEncoding, Submission};
 pub use protocol::Notes;
 pub(super) use protocol::{Answer, Order, Source, Task};
 
@@ -53,7 +54,7 @@ pub fn run() -> io::Result<()> {
         let Order { task, input_bytes } = serde_json::from_str(&std::mem::take(&mut line))?;
         let mut input = vec![0; input_bytes];
         stdin.read_exact(&mut input)?;
-        let input = Bytes::from(input);
+
         let _ = busy.send(());
         let mut notes = Notes::default();
         let outcome = perform(task, &input, &mut notes);
@@ -67,11 +68,14 @@ pub fn run() -> io::Result<()> {
     Ok(())
 }
 
-fn perform(task: Task, input: &Bytes, notes: &mut Notes) -> Filtered {
+fn perform(task: Task, input: &[u8], notes: &mut Notes) -> Filtered {
     let text = || str::from_utf8(input).map_err(|error| error.to_string());
     match task {
         Task::Filter(filters, source) => pipeline::run(&filters, &source, input, notes),
         Task::Find(phrase, markup) => find::passages(text()?, &phrase, markup, notes),
+        Task::FillForm(filling, url) => {
+            html::fill_form(&filling, text()?, &url, notes).map(|it| crate::json::text(&it))
+        }
         Task::OutlineJson => outline::of_json(text()?),
         Task::OutlineMarkdown => Ok(outline::of_markdown(text()?)),
     }

@@ -1,26 +1,25 @@
 //! Which filter reads which kind of body, page by page.
 
-use bytes::Bytes;
 use url::Url;
 
-use super::jq::Program;
-use super::json::{self, Strings};
-use super::{Filtered, Notes, Source, check_size, html, pdf, xml};
+use super::query::Query;
+use super::{Filtered, Notes, Source, check_size, html, pdf, selector, xml};
 use crate::document::Syntax;
 use crate::filter::{Filters, Format};
 
-pub fn run(filters: &Filters, source: &Source, input: &Bytes, notes: &mut Notes) -> Filtered {
-    let program = filters.jq.as_deref().map(Program::compile).transpose()?;
+pub fn run(filters: &Filters, source: &Source, input: &[u8], notes: &mut Notes) -> Filtered {
+    let query = filters.jq.as_deref().map(|code| Query::compile(code, filters, source)).transpose()?;
+    filters.select.as_deref().map(selector::compile).transpose()?;
+    let pages: Vec<_> = source.pages.iter().map(|(url, range)| (url, &input[range.clone()])).collect();
     let mut results = Vec::new();
     let mut size = 0;
-    for (url, range) in &source.pages {
-        let page = &input.slice(range.clone());
-        let text = match &program {
-            Some(program) if filters.read_html() => {
-                let text = json::run(program, page, source, Strings::Bare, notes)?;
-                html::filter(filters, &text, &without_fragment(url), notes)?
+    for together in pages.chunks(if filters.slurp { usize::MAX } else { 1 }) {
+        let (url, page) = together[0];
+        let text = match &query {
+            Some(query) if filters.read_html() => {
+                html::filter(filters, &query.run(together, notes)?, &without_fragment(url), notes)?
             }
-            Some(program) => json::run(program, page, source, Strings::Quoted, notes)?,
+            Some(query) => query.run(together, notes)?,
             None => read_markup(filters, source, page, url, notes)?,
         };
         size += text.len();
@@ -34,19 +33,20 @@ pub fn run(filters: &Filters, source: &Source, input: &Bytes, notes: &mut Notes)
     }
 }
 
-fn read_markup(filters: &Filters, source: &Source, page: &Bytes, url: &Url, notes: &mut Notes) -> Filtered {
-    let is_markdown = filters.format == Some(Format::Markdown);
-    let only_markdown = is_markdown && filters.select.is_none();
+fn read_markup(filters: &Filters, source: &Source, page: &[u8], url: &Url, notes: &mut Notes) -> Filtered {
+    let only_prose = filters.give_prose() && filters.select.is_none();
     if pdf::is_pdf(page) {
         let unsuitable = "the body is a PDF: use `format: \"markdown\"` alone for its text";
-        return if only_markdown { pdf::text(page, url, notes) } else { Err(unsuitable.into()) };
+        return if only_prose { pdf::text(page, url, notes) } else { Err(unsuitable.into()) };
     }
     let text = str::from_utf8(page).map_err(|_| "this filter needs HTML or a PDF, and the body is binary")?;
     match (source.syntax, &filters.select) {
         (Syntax::Html, _) => html::filter(filters, text, url, notes),
-        (Syntax::Xml, Some(css)) if filters.format != Some(Format::Forms) => xml::select(text, css, is_markdown, notes),
-        // Any other text is already as near to markdown as it will get.
-        _ if only_markdown => Ok(text.to_owned()),
+        (Syntax::Xml, Some(css)) if filters.format != Some(Format::Forms) => {
+            xml::select(text, css, filters.give_prose(), notes)
+        }
+        // Any other text is already as near to prose as it will get.
+        _ if only_prose => Ok(text.to_owned()),
         (Syntax::Markdown, _) => {
             Err("the server sent markdown, and this filter needs HTML: fetch the page again with it".into())
         }

@@ -5,8 +5,8 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::find::Markup;
-use crate::document::{Framing, Syntax};
+use super::{Filling, Markup};
+use crate::document::Syntax;
 use crate::filter::Filters;
 use crate::warnings::Warnings;
 
@@ -20,13 +20,15 @@ pub struct Order {
 pub enum Task {
     Filter(Filters, Source),
     Find(String, Markup),
+    /// With the page's URL.
+    FillForm(Filling, Url),
     OutlineJson,
     OutlineMarkdown,
 }
 
 #[derive(Serialize, Deserialize)]
 pub struct Source {
-    pub framing: Option<Framing>,
+    pub media_type: String,
     pub is_cut: bool,
     pub syntax: Syntax,
     pub pages: Vec<(Url, Range<usize>)>,

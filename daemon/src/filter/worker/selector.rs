@@ -6,12 +6,15 @@ use super::{Filtered, Notes};
 use crate::error::quote_start;
 
 pub fn select<'d>(document: &'d Document, selector: &str, notes: &mut Notes) -> Filtered<Vec<NodeRef<'d>>> {
-    let matcher = Matcher::new(selector).map_err(|_| bad_selector(selector))?;
-    let nodes = document.select_matcher(&matcher).nodes().to_vec();
+    let nodes = document.select_matcher(&compile(selector)?).nodes().to_vec();
     if nodes.is_empty() {
         notes.warnings.add("`select` matched nothing: try a wider selector, or `find`");
     }
     Ok(nodes)
+}
+
+pub fn compile(selector: &str) -> Filtered<Matcher> {
+    Matcher::new(selector).map_err(|_| bad_selector(selector))
 }
 
 /// The parser gives no position, so the longest start that does parse marks the place.

@@ -1,9 +1,11 @@
 //! `select` over XML, which an HTML parser would mangle: RSS's `<link>` has content, and `<title/>` closes itself.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 use std::ops::Range;
 
 use dom_query::{Document, NodeId, NodeRef};
+use html_escape::decode_html_entities;
 use html5ever::{QualName, ns};
 use quick_xml::Reader;
 use quick_xml::events::{BytesStart, Event};
@@ -40,49 +42,68 @@ fn words_of(element: NodeRef<'_>) -> String {
     text
 }
 
-/// Returns where each element stands in `xml`.
-fn build(xml: &str, document: &Document) -> Filtered<HashMap<NodeId, Range<usize>>> {
+pub enum Piece<'a> {
+    Start { name: String, attributes: Vec<(String, String)> },
+    Text(Cow<'a, str>),
+    End,
+}
+
+/// Each with where it stands in `xml`.
+pub fn pieces(xml: &str) -> impl Iterator<Item = Filtered<(Piece<'_>, Range<usize>)>> {
     let mut reader = Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
-    let mut places = HashMap::new();
-    let mut parent = document.root();
-    loop {
-        let start = reader.buffer_position() as usize;
-        let event = reader.read_event();
-        let event = event.map_err(|error| format!("the XML is broken at byte {}: {error}", reader.error_position()))?;
-        let end = reader.buffer_position() as usize;
-        let text = match event {
-            Event::Start(tag) => {
-                let element = new_element(document, &tag);
-                parent.append_child(&element);
-                places.insert(element.id, start..xml.len());
-                parent = element;
-                continue;
-            }
-            Event::End(_) => {
-                places.entry(parent.id).and_modify(|place| place.end = end);
-                parent = parent.parent().unwrap_or(parent);
-                continue;
-            }
-            Event::Text(_) | Event::GeneralRef(_) => {
-                html_escape::decode_html_entities(xml.get(start..end).unwrap_or_default())
-            }
-            Event::CData(data) => data.into_inner(),
-            Event::Eof => return Ok(places),
-            _ => continue,
-        };
-        parent.append_child(&document.tree.new_text(&*text));
-    }
+    std::iter::from_fn(move || {
+        loop {
+            let start = reader.buffer_position() as usize;
+            let event = reader.read_event();
+            let place = start..reader.buffer_position() as usize;
+            let piece = match event {
+                Ok(Event::Start(tag)) => start_of(&tag),
+                Ok(Event::End(_)) => Piece::End,
+                Ok(Event::Text(_) | Event::GeneralRef(_)) => Piece::Text(decode_html_entities(xml.get(place.clone())?)),
+                Ok(Event::CData(data)) => Piece::Text(data.into_inner()),
+                Ok(Event::Eof) => return None,
+                Ok(_) => continue,
+                Err(error) => {
+                    return Some(Err(format!("the XML is broken at byte {}: {error}", reader.error_position())));
+                }
+            };
+            return Some(Ok((piece, place)));
+        }
+    })
 }
 
-/// Named as in HTML, so that letter case does not matter and `dc\:creator` selects `<dc:creator>`.
-fn new_element<'d>(document: &'d Document, tag: &BytesStart<'_>) -> NodeRef<'d> {
-    let name = tag.name().as_ref().to_ascii_lowercase();
-    let element = document.tree.new_element_qualname(QualName::new(None, ns!(html), name.into()));
-    for attribute in tag.html_attributes().flatten() {
-        let value = html_escape::decode_html_entities(&attribute.value);
-        element.set_attr(&attribute.key.as_ref().to_ascii_lowercase(), &value);
+fn start_of(tag: &BytesStart<'_>) -> Piece<'static> {
+    let attributes =
+        tag.html_attributes().flatten().map(|it| (it.key.as_ref().to_owned(), decode_html_entities(&it.value).into()));
+    Piece::Start { name: tag.name().as_ref().to_owned(), attributes: attributes.collect() }
+}
+
+/// Returns where each element stands in `xml`. Elements are named as in HTML, so that letter case does not matter
+/// and `dc\:creator` selects `<dc:creator>`.
+fn build(xml: &str, document: &Document) -> Filtered<HashMap<NodeId, Range<usize>>> {
+    let mut places = HashMap::new();
+    let mut parent = document.root();
+    for piece in pieces(xml) {
+        match piece? {
+            (Piece::Start { name, attributes }, place) => {
+                let element = document.tree.new_element_qualname(QualName::new(
+                    None,
+                    ns!(html),
+                    name.to_ascii_lowercase().into(),
+                ));
+                attributes.iter().for_each(|(name, value)| element.set_attr(&name.to_ascii_lowercase(), value));
+                parent.append_child(&element);
+                places.insert(element.id, place.start..xml.len());
+                parent = element;
+            }
+            (Piece::End, end_tag) => {
+                places.entry(parent.id).and_modify(|place| place.end = end_tag.end);
+                parent = parent.parent().unwrap_or(parent);
+            }
+            (Piece::Text(text), _) => parent.append_child(&document.tree.new_text(&*text)),
+        }
     }
-    element
+    Ok(places)
 }

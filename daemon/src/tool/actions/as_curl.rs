@@ -4,15 +4,15 @@ use serde::Serialize;
 
 use super::Action;
 use crate::call::{self, RequestSpec, Shell};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::reply::Output;
 use crate::tool::arguments::{Choice, arguments};
 use crate::tool::definition::Context;
-use crate::tool::request_arguments::RequestArguments;
+use crate::tool::errand_arguments::ErrandArguments;
 
 arguments! {
     pub struct Arguments {
-        request: RequestArguments,
+        errand: ErrandArguments,
         /// as_curl: default bash
         shell: Option<Shell>,
     }
@@ -38,7 +38,14 @@ impl Action for AsCurl {
     type Arguments = Arguments;
 
     fn new(_: &'static str, arguments: Arguments) -> Result<Self> {
-        Ok(Self { spec: arguments.request.into_spec(None)?, shell: arguments.shell.unwrap_or(Shell::Bash) })
+        if let Some(name) = arguments.errand.compound() {
+            return Err(invalid(format!("`as_curl` writes one request, so it takes no `{name}`")));
+        }
+        let (request, is_websocket) = arguments.errand.request.into_template(None, false)?.request(None)?;
+        if is_websocket {
+            return Err(invalid("`as_curl` cannot write a WebSocket's conversation"));
+        }
+        Ok(Self { spec: request.spec, shell: arguments.shell.unwrap_or(Shell::Bash) })
     }
 
     async fn perform(self, context: &Context) -> Result<Output> {

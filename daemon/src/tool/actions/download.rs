@@ -1,66 +1,62 @@
-//! `download`: a GET whose response is saved as a file.
+//! `download`: an errand whose result is saved as a file.
 
 use super::Action;
-use super::request::ExtentArguments;
-use crate::call::{self, IntoFile, RequestSpec};
+use crate::call::{Ending, Errand, IntoFile, RequestSpec, Requests};
 use crate::error::{Result, invalid};
 use crate::files::Destination;
 use crate::reply::Output;
 use crate::tool::arguments::{Limit, arguments, wrong};
 use crate::tool::definition::Context;
-use crate::tool::request_arguments::RequestArguments;
-use crate::tool::view_arguments::ViewArguments;
+use crate::tool::errand_arguments::ErrandArguments;
 
 arguments! {
     pub struct Arguments {
-        pub request: RequestArguments,
-        /// download: file to write
+        pub errand: ErrandArguments,
+        /// download: file to write; with each, may hold {}
         output_path: String,
-        /// download: replace the file (default false)
+        /// download: replace the file
         overwrite: Option<bool>,
-        /// download: expected hash, in hex
+        /// download: expected hash
         sha256: Option<String>,
         max_body_bytes: Option<Limit>,
-        view: ViewArguments,
-        extent: ExtentArguments,
     }
 }
 
-pub struct Download {
-    pub spec: RequestSpec,
-    pub delivery: IntoFile,
-}
+pub struct Download(pub Errand);
 
 impl Action for Download {
     const NAMES: &[&str] = &["download"];
     type Arguments = Arguments;
 
     fn new(_: &'static str, arguments: Arguments) -> Result<Self> {
-        // Ignoring these would look like success.
-        if arguments.view.into_filters().any() {
-            return Err(invalid("a download is saved as it comes; to filter it, use action `get`"));
-        }
-        let ExtentArguments { max_pages, next, max_events } = arguments.extent;
-        if max_pages.is_some() || next.is_some() || max_events.is_some() {
-            return Err(invalid(
-                "`max_pages`, `next` and `max_events` do not go with action `download`; use action `get`",
-            ));
-        }
         let destination = Destination {
             path: arguments.output_path,
             overwrite: arguments.overwrite.unwrap_or(false),
             sha256: arguments.sha256.as_deref().map(hash_in_hex).transpose()?,
         };
-        let delivery = IntoFile { destination, max_bytes: arguments.max_body_bytes.map(|Limit(bytes)| bytes) };
-        Ok(Self { spec: arguments.request.into_spec(Some("get"))?, delivery })
+        let max_bytes = arguments.max_body_bytes.map(|Limit(bytes)| bytes);
+        let errand =
+            arguments.errand.into_errand(Some("get"), max_bytes, Ending::Save(IntoFile { destination, max_bytes }))?;
+        if let Requests::Each(items) = &errand.requests {
+            match (items.iter().all(|item| item.output_path.is_some()), errand.filters.any()) {
+                (false, false) => {
+                    return Err(invalid("with `each`, `output_path` needs a `{}`, or a filter for one file"));
+                }
+                (true, _) if errand.filters.slurp => {
+                    return Err(invalid("`slurp` gives one file; take `{}` out of `output_path`"));
+                }
+                _ => {}
+            }
+        }
+        Ok(Self(errand))
     }
 
     fn perform(self, context: &Context) -> impl Future<Output = Result<Output>> {
-        call::execute(&context.call, self.spec, self.delivery)
+        self.0.run(&context.call)
     }
 
     fn request(&self) -> Option<&RequestSpec> {
-        Some(&self.spec)
+        self.0.first_request()
     }
 }
 

@@ -22,7 +22,7 @@ pub use raw::{RawArguments, missing, wrong};
 pub use schema::Schema;
 pub use types::{
     ArgumentType, Choice, Limit, MaybeFiller, Milliseconds, Nested, Number, Pairs, Seconds, StatusCode, check_repeats,
-    choose, items, object, scalar,
+    choose, items, object, scalar, unquoted,
 };
 use url::Url;
 

@@ -26,6 +26,11 @@ impl Schema {
         Self { required: Vec::new(), ..self }
     }
 
+    pub fn with_only(mut self, names: &[&str]) -> Self {
+        self.properties.retain(|name, _| names.contains(&name.as_str()));
+        self
+    }
+
     pub fn has(&self, name: &str) -> bool {
         self.properties.contains_key(name)
     }

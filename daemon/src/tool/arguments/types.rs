@@ -255,7 +255,7 @@ pub fn choose<T>(value: Value, name: &str, choices: impl Iterator<Item = (&'stat
 }
 
 /// The value that a string of JSON stands for, or any other as it is. `None` for null.
-fn unquoted(value: Value) -> Option<Value> {
+pub fn unquoted(value: Value) -> Option<Value> {
     let inside = value.as_str().and_then(|text| json::parse(text.as_bytes()).ok());
     Some(inside.unwrap_or(value)).filter(|value| !value.is_null())
 }

@@ -30,6 +30,8 @@ pub struct Pasted {
     pub is_compressed: bool,
     pub is_insecure: bool,
     pub http1_only: bool,
+    pub is_verbose: bool,
+    pub piped: Option<super::PipedJq>,
 }
 
 #[derive(Default)]
@@ -98,6 +100,7 @@ impl Interpreter {
                 self.parts.push((field.to_owned(), part));
             }
             "location" => self.pasted.follows_redirects = true,
+            "verbose" => self.pasted.is_verbose = true,
             "compressed" => self.pasted.is_compressed = true,
             "insecure" => self.pasted.is_insecure = true,
             "http1.1" | "http2" => self.pasted.http1_only = name == "http1.1",

@@ -3,12 +3,14 @@
 mod form_field;
 mod interpret;
 mod options;
+mod piped_jq;
 pub mod words;
 
 use clap::error::{ContextKind, ErrorKind};
 use clap::{Arg, ArgAction, Command};
 pub use interpret::{COPY_OF_STDIN, Pasted, interpret};
 pub use options::{options, options_given};
+pub use piped_jq::PipedJq;
 use serde_json::Value;
 use words::Word;
 
@@ -27,16 +29,18 @@ impl ArgumentType for Pasted {
 }
 
 fn parse(command: &str) -> Result<Pasted> {
-    let mut commands = words::split(command)?;
+    let words::Pipeline { mut commands, here_document } = words::split(command)?;
+    let piped = commands.pop_if(|words| words.first().is_some_and(|program| program == b"jq"));
+    let piped = piped.map(|words| PipedJq::parse(&words[1..])).transpose()?;
     let is_curl = |words: &[Word]| {
         words.first().is_some_and(|program| [&b"curl"[..], b"curl.exe"].contains(&&program.to_ascii_lowercase()[..]))
     };
     let Some(mut words) = commands.pop().filter(|words| is_curl(words)) else {
         return Err(invalid(
-            "`curl` must be one command that starts with curl; to filter its output, use `jq` or `find`, not a pipe",
+            "`curl` must be one command that starts with curl; only a pipe to jq may follow it, so use `find` or `select` for the rest",
         ));
     };
-    let mut stdin = commands.into_iter().try_fold(None, |input, words| produce(&words, input).map(Some))?;
+    let mut stdin = commands.into_iter().try_fold(here_document, |input, words| produce(&words, input).map(Some))?;
     // clap takes text, so a binary body goes in as if it were piped.
     if let Some(at) = (1..words.len())
         .find(|at| stdin.is_none() && words[at - 1].starts_with(b"--data") && str::from_utf8(&words[*at]).is_err())
@@ -66,7 +70,7 @@ fn parse(command: &str) -> Result<Pasted> {
         ));
     }
     given.extend(matches.get_many::<String>("target").into_iter().flatten().map(|url| ("url".to_owned(), url.clone())));
-    interpret(given, stdin)
+    Ok(Pasted { piped, ..interpret(given, stdin)? })
 }
 
 /// What a command before curl would write: enough for `echo`, and for `as_curl`'s binary bodies.
@@ -75,10 +79,11 @@ fn produce(words: &[Word], input: Option<Vec<u8>>) -> Result<Vec<u8>> {
     let output = match (&words[..], input) {
         ([b"printf", b"%s", text] | [b"echo", b"-n", text], None) => Some(text.to_vec()),
         ([b"echo", text], None) => Some([text, &b"\n"[..]].concat()),
+        ([b"cat"], input) => input,
         ([b"base64", b"-d" | b"--decode"], Some(text)) => decode_base64(&text),
         _ => None,
     };
     output.ok_or_else(|| {
-        invalid("in `curl`, only echo, printf %s and base64 -d may come before the pipe; put the data in --data-raw")
+        invalid("in `curl`, only echo, cat of a here-document, printf %s and base64 -d may come before the pipe; put the data in --data-raw")
     })
 }

@@ -11,14 +11,29 @@ const MOST_WORDS: usize = 4000;
 /// Bytes, because `$'\xff'` is no text.
 pub type Word = Vec<u8>;
 
-/// The commands of a pipeline, each as its words.
-pub fn split(text: &str) -> Result<Vec<Vec<Word>>> {
+#[derive(Default)]
+pub struct Pipeline {
+    /// Each as its words.
+    pub commands: Vec<Vec<Word>>,
+    /// The input of the first.
+    pub here_document: Option<Vec<u8>>,
+}
+
+/// A `<<WORD` whose text starts on the next line.
+struct OpenDocument {
+    at: usize,
+    end: Word,
+    is_quoted: bool,
+    strips_tabs: bool,
+}
+
+pub fn split(text: &str) -> Result<Pipeline> {
     let text = text.trim_start_matches('\u{feff}').trim();
     let text = text.strip_prefix("$ ").unwrap_or(text);
     // Chrome's "Copy as cURL (cmd)" ends each line with a caret, and its newer versions put one before each quote.
     let is_continued = text.contains('\n') && text.lines().next().is_some_and(|line| line.trim_end().ends_with(" ^"));
     if is_continued || text.split_whitespace().take(4).any(|word| word.starts_with("^\"")) {
-        return Ok(vec![split_for_cmd(text)?]);
+        return Ok(Pipeline { commands: vec![split_for_cmd(text)?], here_document: None });
     }
     Bash { text, rest: text.char_indices().peekable() }.pipeline()
 }
@@ -29,11 +44,21 @@ struct Bash<'a> {
 }
 
 impl Bash<'_> {
-    fn pipeline(mut self) -> Result<Vec<Vec<Word>>> {
+    fn pipeline(mut self) -> Result<Pipeline> {
+        let mut open_document = None;
+        let mut here_document = None;
         let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), None::<Word>);
         while let Some((at, c)) = self.rest.next() {
             check_length(words.len().max(commands.len() * MOST_WORDS / 4))?;
             match c {
+                '\n' if let Some(open) = open_document.take() => {
+                    words.extend(word.take());
+                    here_document = Some(self.here_document(&open)?);
+                }
+                '<' if commands.is_empty() && here_document.is_none() && self.take('<') => {
+                    words.extend(word.take());
+                    open_document = Some(self.open_document(at));
+                }
                 _ if c.is_whitespace() => words.extend(word.take()),
                 '#' if word.is_none() => while self.rest.next_if(|(_, c)| *c != '\n').is_some() {},
                 '|' => {
@@ -57,7 +82,40 @@ impl Bash<'_> {
         }
         words.extend(word);
         commands.push(words);
-        Ok(commands)
+        match open_document {
+            Some(open) => Err(self.wrong(open.at, "the here-document has no text")),
+            None => Ok(Pipeline { commands, here_document }),
+        }
+    }
+
+    fn open_document(&mut self, at: usize) -> OpenDocument {
+        let mut open = OpenDocument { at, end: Word::new(), is_quoted: false, strips_tabs: self.take('-') };
+        while self.take(' ') {}
+        while let Some((_, c)) = self.rest.next_if(|(_, c)| !c.is_whitespace() && *c != '|') {
+            if "'\"\\".contains(c) { open.is_quoted = true } else { push(&mut open.end, c) }
+        }
+        open
+    }
+
+    fn here_document(&mut self, open: &OpenDocument) -> Result<Vec<u8>> {
+        let mut text = Vec::new();
+        while self.rest.peek().is_some() {
+            let mut line = Word::new();
+            while open.strips_tabs && self.take('\t') {}
+            while let Some((at, c)) = self.rest.next().filter(|(_, c)| *c != '\n') {
+                match c {
+                    _ if open.is_quoted => push(&mut line, c),
+                    '\\' if self.take('\n') => {}
+                    '\\' => push(&mut line, self.rest.next_if(|(_, c)| "$`\\".contains(*c)).map_or('\\', |(_, c)| c)),
+                    _ => self.literal(at, c, &mut line)?,
+                }
+            }
+            if line.trim_ascii() == open.end {
+                return Ok(text);
+            }
+            text.extend(line.strip_suffix(b"\r").unwrap_or(&line).iter().chain(b"\n"));
+        }
+        Err(self.wrong(open.at, "the here-document is never closed"))
     }
 
     /// Sending `$TOKEN` as it stands would look like a request that was made as written.

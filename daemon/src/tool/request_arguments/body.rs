@@ -5,7 +5,8 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use url::form_urlencoded;
 
-use crate::call::{Content, Part};
+use super::form_fields::FormFields;
+use crate::call::{Content, FormValues, Part};
 use crate::error::{Result, invalid, quote_start};
 use crate::json;
 use crate::tool::arguments::{
@@ -18,15 +19,15 @@ const BINARY: &str = "application/octet-stream";
 
 arguments! {
     pub struct BodyArguments {
-        /// JSON body; pass an array as a JSON string
+        /// JSON body; an array as a JSON string
         json: Option<MaybeFiller<JsonText>>,
         /// URL-encoded body
-        form: Option<MaybeFiller<Pairs>>,
+        form: Option<MaybeFiller<FormFields>>,
         /// Text body
         body: Option<MaybeFiller<AnyText>>,
         /// Binary body
         body_base64: Option<MaybeFiller<Base64>>,
-        /// Path of a file to send as the body
+        /// File to send as the body
         body_file: Option<MaybeFiller<String>>,
         /// {field: text or {path,filename,content_type}}
         multipart: Option<MaybeFiller<Parts>>,
@@ -45,11 +46,14 @@ arguments! {
 }
 
 /// One of the bodies that a call gave.
+#[derive(Clone)]
 pub struct Body {
     pub argument: &'static str,
     pub is_filler: bool,
     content: Content,
     content_type: Option<&'static str>,
+    /// For a body that is made of fields.
+    form_values: Option<FormValues>,
 }
 
 impl BodyArguments {
@@ -64,31 +68,55 @@ impl BodyArguments {
     }
 
     fn all(self) -> [Option<Body>; 6] {
-        fn body<K>(
-            argument: &'static str,
-            offered: Option<MaybeFiller<K>>,
-            content_type: Option<&'static str>,
-            content: fn(K) -> Content,
-        ) -> Option<Body> {
-            offered.map(|MaybeFiller { value, is_filler }| Body {
-                argument,
-                is_filler,
-                content: content(value),
-                content_type,
-            })
+        fn body<K>(offered: Option<MaybeFiller<K>>, make: fn(K) -> Body) -> Option<Body> {
+            offered.map(|MaybeFiller { value, is_filler }| Body { is_filler, ..make(value) })
         }
         [
-            body("json", self.json, Some("application/json"), |JsonText(text)| Content::bytes(text)),
-            body("form", self.form, Some(FORM), encode_form),
-            body("body", self.body, None, |AnyText(text)| Content::bytes(text)),
-            body("body_base64", self.body_base64, Some(BINARY), |Base64(bytes)| Content::bytes(bytes)),
-            body("body_file", self.body_file, Some(BINARY), Content::File),
-            body("multipart", self.multipart, None, |Parts(parts)| Content::Multipart(parts)),
+            body(self.json, Body::json),
+            body(self.form, Body::form),
+            body(self.body, |AnyText(text)| Body::new("body", None, Content::bytes(text))),
+            body(self.body_base64, |Base64(bytes)| Body::new("body_base64", Some(BINARY), Content::bytes(bytes))),
+            body(self.body_file, |path| Body::new("body_file", Some(BINARY), Content::File(path))),
+            body(self.multipart, Body::multipart),
         ]
     }
 }
 
 impl Body {
+    fn new(argument: &'static str, content_type: Option<&'static str>, content: Content) -> Self {
+        Self { argument, is_filler: false, content, content_type, form_values: None }
+    }
+
+    pub fn json(JsonText(text): JsonText) -> Self {
+        Self::new("json", Some("application/json"), Content::bytes(text))
+    }
+
+    pub fn form(FormFields(texts): FormFields) -> Self {
+        let pairs = texts.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
+        let content = Content::bytes(form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish());
+        Self { form_values: Some(FormValues { texts, files: Vec::new() }), ..Self::new("form", Some(FORM), content) }
+    }
+
+    fn multipart(Parts(parts): Parts) -> Self {
+        let mut values = FormValues::default();
+        for (name, part) in &parts {
+            let Some(text) = part.as_text() else {
+                values.files.push((name.clone(), part.clone()));
+                continue;
+            };
+            match values.texts.last_mut() {
+                Some((last, texts)) if last == name => texts.push(text),
+                _ => values.texts.push((name.clone(), vec![text])),
+            }
+        }
+        Self { form_values: Some(values), ..Self::new("multipart", None, Content::Multipart(parts)) }
+    }
+
+    pub fn into_form_values(self) -> Result<FormValues> {
+        self.form_values
+            .ok_or_else(|| invalid(format!("`submit` takes `form` or `multipart`, not `{}`", self.argument)))
+    }
+
     /// Also gives `headers` its type, unless they have one.
     pub fn into_content(self, headers: &mut HeaderMap) -> Content {
         if let Some(content_type) = self.content_type {
@@ -98,12 +126,8 @@ impl Body {
     }
 }
 
-fn encode_form(Pairs(pairs): Pairs) -> Content {
-    Content::bytes(form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
-}
-
 /// A string that holds JSON is sent as it stands, so that nothing inside it changes.
-struct JsonText(String);
+pub struct JsonText(String);
 
 impl ArgumentType for JsonText {
     fn schema() -> Value {
@@ -123,7 +147,7 @@ impl ArgumentType for JsonText {
 }
 
 /// Some hosts parse a string that looks like JSON, so any value is written out again.
-struct AnyText(String);
+pub struct AnyText(pub String);
 
 impl ArgumentType for AnyText {
     fn schema() -> Value {

@@ -1,32 +1,35 @@
 //! The arguments that describe a request, and the spec that they come to.
 
 mod body;
+mod form_fields;
+mod template;
 
 use std::time::Duration;
 
+pub use body::AnyText;
 use body::BodyArguments;
 use http::{HeaderMap, HeaderValue, Method, header};
-use url::{Url, form_urlencoded};
+pub use template::{Changes, GAP, Template};
 
-use super::arguments::{MaybeFiller, Milliseconds, Nested, Number, Pairs, StatusCode, arguments, missing, wrong};
+use super::arguments::{MaybeFiller, Milliseconds, Nested, Number, Pairs, StatusCode, arguments, wrong};
 use super::curl::Pasted;
 use super::request_parts::{MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
-use crate::call::{Content, Data, RequestSpec, Target};
+use crate::call::{Content, RequestSpec, Target};
 use crate::error::{Result, invalid, quote_start};
-use crate::fetch::{Retry, check_url};
+use crate::fetch::Retry;
 
 arguments! {
     pub struct RequestArguments {
-        /// http(s) URL; with profile, may be a path
+        /// With profile, may be a path
         url: Option<MaybeFiller<String>>,
-        /// For request and as_curl (default GET)
+        /// Default GET
         method: Option<String>,
-        /// Header names to values
+        /// Names to values
         headers: Option<Pairs>,
-        /// Added to the URL; an array repeats its key
+        /// Added to the URL
         query: Option<Pairs>,
         body: BodyArguments,
-        /// A curl command, in place of url, method, headers and body
+        /// A curl command, in place of url and body
         pub curl: Option<Pasted>,
         /// Name of the user's stored credentials
         profile: Option<String>,
@@ -41,10 +44,12 @@ arguments! {
         follow_redirects: Option<bool>,
         /// Default 5
         max_redirects: Option<Number<MOST_REDIRECTS>>,
-        /// false skips TLS checks if the user allows (default true)
+        /// false skips TLS checks if allowed
         reject_unauthorized: Option<bool>,
-        /// Retry failures (default: none)
+        /// Retry failures
         retry: Option<Nested<RetryArguments>>,
+        /// Show each hop as sent
+        trace: Option<bool>,
     }
 }
 
@@ -88,21 +93,18 @@ impl SessionArguments {
 
 impl RequestArguments {
     /// `verb` is the method that the action's own name gives. The arguments win over a pasted command's options.
-    pub fn into_spec(self, verb: Option<&str>) -> Result<RequestSpec> {
+    /// With `is_for_form`, the page is fetched by GET, and its form names the method.
+    pub fn into_template(self, verb: Option<&str>, is_for_form: bool) -> Result<Template> {
         let url = self.url.and_then(MaybeFiller::unless_filler);
         let is_pasted = self.curl.is_some();
         let pasted = self.curl.unwrap_or_default();
         let named_method = agreed_method([verb, self.method.as_deref(), pasted.method.as_deref()])?;
         let takes_body = !is_pasted && named_method.as_ref().is_some_and(|method| !method.is_safe());
         let body = self.body.choose(takes_body)?;
-        if is_pasted && let Some(name) = body.as_ref().map(|body| body.argument).or(url.as_ref().map(|_| "url")) {
+        let own_body = if is_for_form { None } else { body.as_ref() };
+        if is_pasted && let Some(name) = own_body.map(|body| body.argument).or(url.as_ref().map(|_| "url")) {
             return Err(invalid(format!("`curl` takes the place of `{name}`; give only one of them")));
         }
-
-        // An unknown profile is found out later, when config.toml is at hand.
-        let target = target(pasted.url.or(url), self.profile, is_pasted)?;
-        let mut query = pasted.query;
-        query.extend(self.query.and_then(encode_query));
 
         let mut headers = pasted.headers;
         for (name, value) in self.headers.unwrap_or_default().0 {
@@ -110,23 +112,22 @@ impl RequestArguments {
         }
         authorize(&mut headers, self.bearer, self.basic_auth)?;
 
-        let content = body.map_or(pasted.content, |body| body.into_content(&mut headers));
-        let method = match (named_method.or(pasted.implied_method), &content) {
-            (Some(method), _) => method,
-            (None, Content::None) => Method::GET,
-            (None, _) if is_pasted => Method::POST,
-            (None, _) => {
-                return Err(invalid("a body needs a method: use action `post`, `put` or `patch`, or set `method`"));
-            }
-        };
+        let has_pasted_body = !matches!(pasted.content, Content::None);
+        let method = named_method.or(pasted.implied_method).or(has_pasted_body.then_some(Method::POST));
+        if is_for_form
+            && (has_pasted_body || method.as_ref().is_some_and(|it| ![Method::GET, Method::POST].contains(it)))
+        {
+            return Err(invalid("`submit` takes its method from the form, and its values from `form` or `multipart`"));
+        }
 
         let timeout = self.timeout.map(Duration::from).or(pasted.max_time);
-        Ok(RequestSpec {
-            method,
-            target,
-            query,
+        let has_method = method.is_some();
+        let method = if is_for_form { Method::GET } else { method.unwrap_or(Method::GET) };
+        let no_target_yet = Target::InProfile { profile: String::new(), path: String::new() };
+        let spec = RequestSpec {
+            query: pasted.query,
             headers,
-            content,
+            content: pasted.content,
             session: self.session.id_or_name(),
             timeout: timeout.filter(|timeout| !timeout.is_zero()),
             follow_redirects: self.follow_redirects.or(pasted.follows_redirects.then_some(true)),
@@ -135,6 +136,19 @@ impl RequestArguments {
             skip_verification: self.reject_unauthorized.map_or(pasted.is_insecure, |reject| !reject),
             http1_only: pasted.http1_only,
             decode: pasted.is_compressed.then_some(true),
+            is_traced: self.trace.unwrap_or(pasted.is_verbose),
+            ..RequestSpec::new(method, no_target_yet)
+        };
+        let query = self.query.and_then(template::query_data);
+        Ok(Template {
+            spec,
+            url: pasted.url.or(url),
+            profile: self.profile,
+            query,
+            body,
+            has_method,
+            is_pasted,
+            is_for_form,
         })
     }
 }
@@ -149,30 +163,6 @@ impl From<RetryArguments> for Retry {
             max_backoff: given.max_backoff_ms.map_or(usual.max_backoff, Into::into),
         }
     }
-}
-
-/// curl takes a URL with no scheme for http.
-fn target(url: Option<String>, profile: Option<String>, may_lack_scheme: bool) -> Result<Target> {
-    if let Some(profile) = profile {
-        return Ok(Target::InProfile { profile, path: url.unwrap_or_default().trim().to_owned() });
-    }
-    let mut text = url.ok_or_else(|| missing("url"))?;
-    if may_lack_scheme && !text.contains("://") {
-        text.insert_str(0, "http://");
-    }
-    let url = Url::parse(&text).map_err(|error| {
-        invalid(format!(
-            "`url` is not valid ({error}); write it whole, as in https://example.com/path, or add a `profile`"
-        ))
-    })?;
-    check_url(&url)?;
-    Ok(Target::Url(url))
-}
-
-/// A space is written `%20`, since only some servers read `+` as one.
-fn encode_query(Pairs(pairs): Pairs) -> Option<Data> {
-    let encoded = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
-    (!encoded.is_empty()).then(|| Data::of(encoded.replace('+', "%20")))
 }
 
 /// The one method that all who name one agree on.

@@ -17,27 +17,26 @@ pub static TOOL: Tool = Tool {
     name: "http",
     description: DESCRIPTION,
     is_read_only: false,
+    is_open_world: true,
     describe_arguments,
     run: |given, context| Box::pin(run(given, context)),
     schema: OnceLock::new(),
 };
 
 const DESCRIPTION: &str = "\
-Make HTTP requests. Returns JSON: status, headers, body. Ask only for what you need:
-- JSON: `jq` picks fields, e.g. `.[]|[.id,.title]`. Add `max_pages` to walk a listing in one call; jq runs on each page.
-- Web page or PDF: `format:\"markdown\"`, plus `find:\"phrase\"` or a #fragment in the URL for one passage. `select` takes CSS.
-- `response_headers:[]` leaves headers out.
-- A cut or filtered result has a `response_id`: page or refilter it with http_read. Never repeat a request for that.
-- Form login: session_create with a name; get the page with `session` and `format:\"forms\"`; post its fields as `form`. \
-Sessions keep cookies and are shared with other agents.
+Any HTTP request. Filters, paging, `each` and `until` work as in http_get.
 - Credentials: prefer a `profile` (see profile_list). It adds secrets that you never see, and `url` may be a path.
-- Files: `download` saves; `multipart` or `body_file` uploads. Event streams: `max_events`.
-- Slow or flaky: `retry`; `background:true` returns a job_id for http_read.
-Private and local addresses are refused unless the user allows them. Errors are {error,message}; the message says what to change.";
+- Web form: `submit:\"form\"` gets url, fills in `form` (a choice by its label too) and submits, in one call. \
+To stay logged in, session_create a name and pass it as `session`.
+- GraphQL pages: `max_pages`, `next:'.data.x.pageInfo|select(.hasNextPage)|{json:{variables:{after:.endCursor}}}'`.
+- WebSocket: `send`; jq and `until` see each message, and `until` or `max_events` ends it.
+- Files: `download` saves, filtered or not; `multipart` or `body_file` uploads.
+- Slow or flaky: `retry`; `background` returns a job_id for http_read.
+Private addresses are refused unless the user allows them. An error's message says what to change.";
 
 arguments! {
     struct BackgroundArguments {
-        /// Return a job_id at once (default false)
+        /// Return a job_id at once
         background: Option<bool>,
     }
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use crate::error::Result;
 use crate::jobs;
 use crate::reply::Output;
-use crate::responses::ViewRequest;
+use crate::responses::{Keep, ViewRequest};
 use crate::tool::arguments::{Group, Number, RawArguments, Seconds, arguments};
 use crate::tool::definition::{Context, Tool};
 use crate::tool::view_arguments::{MOST_CHARS, ViewArguments};
@@ -15,10 +15,10 @@ const USUAL_WAIT: Duration = Duration::from_secs(30);
 
 pub static TOOL: Tool = Tool {
     name: "http_read",
-    description: "Read more of an earlier http result without sending a request. With `id` and `offset` alone it \
-                  continues the same view; filters apply afresh to the whole response. With a job_id it waits for that \
-                  job's result.",
+    description: "Read more of an earlier result, with no request. `offset` alone goes on in the same view; filters apply \
+        afresh to the whole response. With a job_id it waits for that job.",
     is_read_only: true,
+    is_open_world: false,
     describe_arguments: Arguments::schema,
     run: |given, context| Box::pin(run(given, context)),
     schema: OnceLock::new(),
@@ -28,9 +28,9 @@ arguments! {
     pub struct Arguments {
         /// A response_id, searched_id or job_id
         id: String,
-        /// Character to start from, such as next_offset (default 0)
+        /// Such as next_offset; find's offsets are into searched_id
         offset: Option<Number<MOST_CHARS>>,
-        /// How long to wait for a job (default 30)
+        /// For a job (default 30)
         wait_seconds: Option<Seconds>,
         view: ViewArguments,
     }
@@ -41,8 +41,8 @@ async fn run(mut given: RawArguments, Context { call, jobs }: Context) -> Result
     let request = ViewRequest {
         offset: offset.map_or(0, Number::count),
         max_chars: view.max_chars(),
-        filters: view.into_filters(),
-        keep: true,
+        filters: view.into_filters(None)?,
+        keep: Keep::Always,
     };
     let mut id = id.trim().to_owned();
     if jobs::is_job_id(&id) {

@@ -11,7 +11,7 @@ use jaq_core::data::JustLut;
 use jaq_core::load::parse::Def;
 use jaq_core::load::{Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Exn, Filter, Vars};
-pub use value::{Value, read_json};
+pub use value::{Number, Object, Value, read_json};
 
 use super::Filtered;
 use crate::error::quote_start;

@@ -6,7 +6,6 @@ mod lines;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
-use bytes::Bytes;
 use cpu_time::ProcessTime;
 use glyphs::PageContent;
 use hayro_interpret::InterpreterCache;
@@ -24,7 +23,7 @@ pub fn is_pdf(bytes: &[u8]) -> bool {
 }
 
 /// From the page that the URL's `#page=N` names, as a viewer opens it.
-pub fn text(bytes: &Bytes, url: &Url, notes: &mut Notes) -> Filtered {
+pub fn text(bytes: &[u8], url: &Url, notes: &mut Notes) -> Filtered {
     let started = ProcessTime::now();
     let pdf = Pdf::new(bytes.to_vec()).map_err(|error| match error {
         LoadPdfError::Decryption(_) => "the PDF needs a password",

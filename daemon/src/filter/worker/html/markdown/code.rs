@@ -48,6 +48,9 @@ impl Converter<'_> {
         if self.out.room() != Room::Page {
             return self.code_spans(code);
         }
+        if self.out.is_plain() {
+            return self.out.lines(code.split('\n'));
+        }
         let fence = "`".repeat(longest_ticks(code).max(2) + 1);
         let opening = format!("{fence}{}", language(node).unwrap_or_default());
         self.out.lines([opening.as_str()].into_iter().chain(code.split('\n')).chain([fence.as_str()]));

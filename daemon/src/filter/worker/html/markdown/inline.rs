@@ -119,6 +119,9 @@ impl Converter<'_> {
     }
 
     fn picture<'s>(&mut self, label: &str, sources: impl Iterator<Item = &'s str>) {
+        if self.out.is_plain() {
+            return self.label(label.trim());
+        }
         match sources.filter(|source| !source.trim().is_empty()).find_map(|source| self.destination(source)) {
             Some(url) => self.out.verbatim(&format!("![{}]({url})", escape::label(label))),
             None if !label.trim().is_empty() => self.out.verbatim(&format!("![{}]()", escape::label(label))),

@@ -9,13 +9,13 @@ mod table;
 mod writer;
 
 use url::Url;
-use writer::{Gap, Mark, Writer};
+use writer::{Gap, Mark, Room, Writer};
 
 use super::page::{Node, PerNode};
 
-/// `omitted` nodes are left out, unless they are roots.
-pub fn convert(roots: &[Node<'_>], omitted: &PerNode<bool>, base: &Url) -> String {
-    let mut converter = Converter { omitted, base, out: Writer::default() };
+/// `omitted` nodes are left out, unless they are roots. Plain text keeps only the markup without which it would mislead.
+pub fn convert(roots: &[Node<'_>], omitted: &PerNode<bool>, base: &Url, is_plain: bool) -> String {
+    let mut converter = Converter { omitted, base, out: Writer::new(Room::Page, is_plain) };
     for run in roots.chunk_by(|one, next| table::is_row(*one) && table::is_row(*next)) {
         match run {
             [row, ..] if table::is_row(*row) => converter.selected_rows(run),
@@ -130,7 +130,8 @@ impl<'c> Converter<'c> {
 
     fn quotation(&mut self, node: Node<'_>) {
         self.out.gap(Gap::Paragraph);
-        self.out.indent("> ", "> ");
+        let indent = if self.out.is_plain() { "  " } else { "> " };
+        self.out.indent(indent, indent);
         self.children(node);
         self.out.outdent();
         self.out.gap(Gap::Paragraph);

@@ -58,6 +58,11 @@ impl Converter<'_> {
         grid.retain(|row| filled_columns(row).next().is_some());
         let columns = grid.iter().flat_map(filled_columns);
         match columns.clone().min().zip(columns.max()) {
+            Some((first, last)) if first < last && self.out.is_plain() => {
+                let lines: Vec<_> =
+                    grid.iter().map(|row| texts(row, last + 1).collect::<Vec<_>>().join("\t")).collect();
+                self.out.lines(lines.iter().map(String::as_str));
+            }
             Some((first, last)) if first < last => self.out.lines(lines(&grid, last + 1).iter().map(String::as_str)),
             // With text in one column, there is nothing to line up.
             _ => rows.iter().for_each(|row| self.block(*row)),
@@ -99,7 +104,7 @@ impl Converter<'_> {
     }
 
     fn slot(&self, cell: Node<'_>) -> Slot {
-        let mut inner = Converter { out: Writer::for_cell(), ..*self };
+        let mut inner = Converter { out: Writer::new(Room::Cell, self.out.is_plain()), ..*self };
         inner.node(cell);
         let text: Rc<str> = inner.out.finish().into();
         let is_heading =
@@ -131,18 +136,22 @@ fn filled_columns(row: &Row) -> impl Iterator<Item = usize> + Clone {
     row.iter().enumerate().filter(move |(_, slot)| is_filled(slot)).map(|(x, _)| x)
 }
 
+fn is_headings(row: &Row) -> bool {
+    row.iter().flatten().all(|slot| slot.is_heading)
+}
+
 /// A heading stands over each column that it spans, and any cell beside each row that it spans.
+fn texts(row: &Row, width: usize) -> impl Iterator<Item = &str> {
+    let repeats = is_headings(row) && filled_columns(row).nth(1).is_some();
+    (0..width).map(move |x| {
+        row.get(x).and_then(Option::as_ref).filter(|slot| repeats || !slot.is_continued).map_or("", |slot| &slot.text)
+    })
+}
+
 fn lines(grid: &[Row], width: usize) -> Vec<String> {
-    let is_headings = |row: &Row| row.iter().flatten().all(|slot| slot.is_heading);
     let line = |row: &Row| {
-        let repeats = is_headings(row) && filled_columns(row).nth(1).is_some();
-        let mut line = String::from("|");
-        for x in 0..width {
-            let slot = row.get(x).and_then(Option::as_ref).filter(|slot| repeats || !slot.is_continued);
-            line.extend(slot.filter(|slot| !slot.text.is_empty()).into_iter().flat_map(|slot| [" ", &slot.text]));
-            line.push_str(" |");
-        }
-        line
+        let cells = texts(row, width).flat_map(|text| [if text.is_empty() { "" } else { " " }, text, " |"]);
+        std::iter::once("|").chain(cells).collect::<String>()
     };
     let mut lines: Vec<_> = grid.iter().map(line).collect();
     // Markdown has no table without a header.

@@ -41,6 +41,7 @@ struct Indent {
 #[derive(Default)]
 pub struct Writer {
     pub keeps_lines: bool,
+    is_plain: bool,
     out: String,
     room: Room,
     gap: Gap,
@@ -56,8 +57,12 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn for_cell() -> Self {
-        Self { room: Room::Cell, ..Self::default() }
+    pub fn new(room: Room, is_plain: bool) -> Self {
+        Self { room, is_plain, ..Self::default() }
+    }
+
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
     }
 
     pub fn room(&self) -> Room {
@@ -131,6 +136,7 @@ impl Writer {
             may_go_on,
         };
         match self.open.last() {
+            _ if self.is_plain => self.out.extend(word.split(escape::is_invisible)),
             Some(Mark::Code(_)) => self.push(word),
             _ => escape::push_word(&mut self.out, word, place),
         }
@@ -143,7 +149,11 @@ impl Writer {
     }
 
     fn push(&mut self, text: &str) {
-        if self.room == Room::Cell { self.out.push_str(&text.replace('|', r"\|")) } else { self.out.push_str(text) }
+        if self.room == Room::Cell && !self.is_plain {
+            self.out.push_str(&text.replace('|', r"\|"))
+        } else {
+            self.out.push_str(text)
+        }
     }
 
     /// A table or a code block.
@@ -161,7 +171,7 @@ impl Writer {
     pub fn rule(&mut self) {
         self.gap(Gap::Paragraph);
         let has_text_before = !self.out.is_empty() && !self.out.ends_with("\n---");
-        if self.room == Room::Page && has_text_before && self.indents.is_empty() {
+        if self.room == Room::Page && has_text_before && self.indents.is_empty() && !self.is_plain {
             self.lines(["---"].into_iter());
         }
     }
@@ -184,7 +194,9 @@ impl Writer {
         if self.room != Room::Page {
             return self.room;
         }
-        self.heading = "#".repeat(level) + " ";
+        if !self.is_plain {
+            self.heading = "#".repeat(level) + " ";
+        }
         std::mem::replace(&mut self.room, Room::Heading)
     }
 
@@ -198,6 +210,9 @@ impl Writer {
 
     /// False if it adds nothing: markdown nests no mark in itself, and only a link around code.
     pub fn start_mark(&mut self, mark: Mark) -> bool {
+        if self.is_plain && mark != Mark::Struck {
+            return false;
+        }
         let same_kind = |it: &Mark| std::mem::discriminant(it) == std::mem::discriminant(&mark);
         let in_code = self.wanted.iter().any(|it| matches!(it, Mark::Code(_)));
         let is_new = !self.wanted.iter().any(same_kind) && (!in_code || matches!(mark, Mark::Link(_) | Mark::Struck));
@@ -241,7 +256,7 @@ impl Writer {
             return;
         }
         if self.room == Room::Cell {
-            return self.out.push_str("<br>");
+            return self.out.push_str(if self.is_plain { " " } else { "<br>" });
         }
         self.out.push('\n');
         if gap == Gap::Paragraph {

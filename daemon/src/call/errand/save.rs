@@ -1,0 +1,132 @@
+//! `download`: an errand that ends in a file. A body that needs no reading goes there in constant memory.
+
+use std::time::Instant;
+
+use http_mcp_proto::results::{AbortReason, SavedFile};
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::each::{self, Item, Line};
+use super::{Ending, Errand, Presentation, Requests, report};
+use crate::call::delivery::{AttemptSummary, Collected, PagesRead, refused_status};
+use crate::call::{Call, IntoFile, execute};
+use crate::document::Data;
+use crate::error::{Because, Kind, Result, internal};
+use crate::files::DownloadWriter;
+use crate::filter::Filters;
+use crate::redact::MARK;
+use crate::reply::{Output, StreamRedactor};
+use crate::responses::ViewRequest;
+
+#[skip_serializing_none]
+#[derive(Serialize)]
+struct Report {
+    #[serde(flatten)]
+    file: SavedFile,
+    failed: Option<usize>,
+    #[serde(flatten)]
+    pages: PagesRead,
+    #[serde(flatten)]
+    summary: AttemptSummary,
+}
+
+pub async fn run(errand: &Errand, call: &Call) -> Result<Output> {
+    let Ending::Save(file) = &errand.ending else { return Err(internal("there is no file to save")) };
+    match &errand.requests {
+        Requests::One(request) => Ok(Output::new(&save_one(errand, call, request, file.clone()).await?)),
+        Requests::Each(items) if items.iter().all(|item| item.output_path.is_some()) => {
+            save_each(errand, call, items, file).await
+        }
+        Requests::Each(_) => {
+            let writer = DownloadWriter::start(call.download_fence()?, file.destination.clone()).await?;
+            let (collected, filters) = errand.collect(call).await?;
+            Ok(Output::new(&write_view(call, writer, collected, filters, file).await?))
+        }
+    }
+}
+
+async fn save_one(errand: &Errand, call: &Call, request: &super::Request, file: IntoFile) -> Result<Report> {
+    if errand.leaves_bodies_alone() && request.form.is_none() {
+        return save_as_it_comes(call, request.spec.clone(), file).await;
+    }
+    // The path is judged before anything is sent.
+    let writer = DownloadWriter::start(call.download_fence()?, file.destination.clone()).await?;
+    if errand.leaves_bodies_alone() {
+        drop(writer);
+        return save_as_it_comes(call, errand.spec_for(call, request).await?, file).await;
+    }
+    write_view(call, writer, errand.collect_one(call, request).await?, errand.filters.clone(), &file).await
+}
+
+async fn save_as_it_comes(call: &Call, spec: crate::call::RequestSpec, file: IntoFile) -> Result<Report> {
+    let (file, summary) = execute(call, spec, file).await?;
+    Ok(Report { file, failed: None, pages: PagesRead::default(), summary })
+}
+
+async fn save_each(errand: &Errand, call: &Call, items: &[Item], file: &IntoFile) -> Result<Output> {
+    let started = Instant::now();
+    let save = |item: &Item| {
+        let mut file = file.clone();
+        file.destination.path = item.output_path.clone().unwrap_or_default();
+        let request = item.request.clone();
+        async move {
+            let SavedFile { status, path, .. } = save_one(errand, call, &request, file).await?.file;
+            Ok(Line::of_file(status, path))
+        }
+    };
+    let lines = each::run(errand, call, items, |item| Box::pin(save(item))).await;
+    report::show(call, each::as_lines(&lines, call, started).await, Filters::default(), &Presentation::default()).await
+}
+
+async fn write_view(
+    call: &Call,
+    mut writer: DownloadWriter,
+    collected: Collected,
+    filters: Filters,
+    file: &IntoFile,
+) -> Result<Report> {
+    check_is_whole(&collected)?;
+    let Collected { document, head, pages, mut summary, failed, .. } = collected;
+    let status = document.status.unwrap_or(200);
+    let (bytes, was_redacted) = match document.data {
+        Data::Binary(bytes) if !filters.any() => (bytes, document.redacted),
+        _ => {
+            let ends_with_newline = filters.any() || head.is_none();
+            let view = ViewRequest { filters, ..ViewRequest::default() };
+            let (excerpt, mut shown) = call.responses().show(document, view, &call.viewer().await).await?;
+            summary.warning.add_all(excerpt.warning);
+            shown.body.extend((ends_with_newline && !shown.body.is_empty()).then_some('\n'));
+            (shown.body.into_bytes(), shown.was_redacted)
+        }
+    };
+    let length = bytes.len() as u64;
+    file.check_size(call, length)?;
+    let mut redactor = StreamRedactor::refusing();
+    redactor.note_masking(was_redacted && memchr::memmem::find(&bytes, MARK.as_bytes()).is_some())?;
+    writer.write(redactor.pass(bytes.into(), &call.redactor().await)?).await?;
+    writer.write(redactor.finish()).await?;
+    let path = writer.publish().await?.display().to_string();
+    let (url, content_type) = head.map(|head| (head.url, head.content_type)).unwrap_or_default();
+    Ok(Report {
+        file: SavedFile { path, bytes: length, status, content_type, url, truncated: false },
+        failed,
+        pages,
+        summary,
+    })
+}
+
+/// A file is saved whole or not at all.
+fn check_is_whole(collected: &Collected) -> Result<()> {
+    let document = &collected.document;
+    let unsaved = |kind: Kind, why: &str| Err(kind.because(format!("{why}, so nothing was saved")));
+    match (&collected.page_error, document.status) {
+        (Some(error), _) => Err(error.clone().add_sentence("Nothing was saved")),
+        (None, Some(status @ 300..)) => Err(refused_status(status)),
+        _ if collected.done == Some(false) => unsaved(Kind::Timeout, "`until` did not hold in time"),
+        _ if document.aborted == Some(AbortReason::MaxBody) => unsaved(Kind::TooLarge, "the body is over its limit"),
+        _ if document.aborted == Some(AbortReason::Timeout) => {
+            unsaved(Kind::Timeout, "the body did not arrive within `timeout`")
+        }
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,143 @@
+//! CSV and TSV as people save them: an array of objects, named by the header, with text values.
+
+use std::collections::HashMap;
+
+use csv::{ReaderBuilder, StringRecord};
+
+use crate::error::quote_start;
+use crate::filter::Parse;
+use crate::filter::worker::jq::{Object, Value};
+use crate::filter::worker::{Filtered, Notes};
+
+const ROWS_TO_TELL: usize = 100;
+const MOST_TITLE_ROWS: usize = 20;
+const OTHER_WAY: &str = "`parse: \"text\"` gives it as one string";
+
+#[derive(Clone, Copy)]
+struct Dialect {
+    separator: u8,
+    has_quotes: bool,
+    /// The usual number of fields in a row.
+    width: usize,
+}
+
+pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
+    // Excel's way to name the separator.
+    let (named, text) = match text.split_once('\n').map(|(first, rest)| (first.trim_end_matches('\r').as_bytes(), rest))
+    {
+        Some(([b's', b'e', b'p', b'=', separator], rest)) => (Some(std::slice::from_ref(separator)), rest),
+        _ => (None, text),
+    };
+    let dialect = Dialect::of(text, named.unwrap_or(if parse == Parse::Tsv { b"\t,;|" } else { b",;\t|" }), notes);
+    let mut rows = dialect.rows(text);
+    let Some(header) = find_header(&mut rows, dialect.width, notes)? else { return Ok(Vec::new().into()) };
+    let blank = name_columns(&header, notes);
+    let mut objects = Vec::new();
+    let mut short_lines = Vec::new();
+    for row in rows {
+        let line = row.position().map_or(0, csv::Position::line) + u64::from(named.is_some());
+        if row.iter().skip(blank.len()).any(is_filled) {
+            let (fields, columns) = (row.len(), blank.len());
+            return Err(format!("line {line} of the table has {fields} fields, and its header {columns}; {OTHER_WAY}"));
+        }
+        if row.len() < blank.len() {
+            short_lines.push(line);
+        }
+        let mut object = blank.clone();
+        object.values_mut().zip(&row).for_each(|(value, field)| *value = field.into());
+        objects.push(object.into());
+    }
+    if let Some(first) = short_lines.first() {
+        let count = short_lines.len();
+        notes.warnings.add(format!("{count} of the table's rows, from line {first} on, lack fields, which are null"));
+    }
+    Ok(objects.into())
+}
+
+impl Dialect {
+    /// The separator under which most rows are of one width. The first wins a tie.
+    fn of(text: &str, separators: &[u8], notes: &mut Notes) -> Self {
+        let mut fits: Vec<_> = separators.iter().map(|separator| Self::try_on(text, *separator)).collect();
+        fits.sort_by_key(|(dialect, agreeing)| std::cmp::Reverse((dialect.width > 1, *agreeing, dialect.width)));
+        if let [(best, most), (other, as_many), ..] = fits[..]
+            && other.width > 1
+            && most == as_many
+        {
+            let [best, other] = [best, other].map(|dialect| char::from(dialect.separator));
+            notes.warnings.add(format!("The table was split at {best:?}, though {other:?} fits too; {OTHER_WAY}"));
+        }
+        fits[0].0
+    }
+
+    /// Also gives how many of the first rows have its width.
+    fn try_on(text: &str, separator: u8) -> (Self, usize) {
+        // In TSV a quote is often just a character. Only one that ends a field too is taken for quoting.
+        let opens_for_good = |field: &str| field.starts_with('"') && !field.trim_end().ends_with('"');
+        let has_stray_quotes =
+            separator == b'\t' && text.split(['\t', '\n']).any(|it| opens_for_good(it) && it[1..].contains('"'));
+        let mut dialect = Self { separator, has_quotes: !has_stray_quotes, width: 1 };
+        let mut widths: HashMap<usize, usize> = HashMap::new();
+        for row in dialect.rows(text).take(ROWS_TO_TELL) {
+            *widths.entry(row.len()).or_default() += 1;
+        }
+        let (width, agreeing) = widths.into_iter().max_by_key(|(width, rows)| (*rows, *width)).unwrap_or_default();
+        dialect.width = width;
+        (dialect, agreeing)
+    }
+
+    /// Those that are not blank.
+    fn rows(self, text: &str) -> impl Iterator<Item = StringRecord> {
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(self.separator).quoting(self.has_quotes).has_headers(false).flexible(true);
+        builder.from_reader(text.as_bytes()).into_records().flatten().filter(|row| row.iter().any(is_filled))
+    }
+}
+
+/// Passes over title rows and comments.
+fn find_header(
+    rows: &mut impl Iterator<Item = StringRecord>,
+    width: usize,
+    notes: &mut Notes,
+) -> Filtered<Option<StringRecord>> {
+    let is_title = |row: &StringRecord| width > 1 && (row.len() < width || !row.iter().skip(1).any(is_filled));
+    let is_number = |field: &str| field.trim().parse::<f64>().is_ok();
+    let mut titles = Vec::new();
+    let header = loop {
+        match rows.next() {
+            Some(row) if is_title(&row) && titles.len() < MOST_TITLE_ROWS => titles.push(row[0].to_owned()),
+            header => break header,
+        }
+    };
+    let is_data = header.as_ref().is_some_and(|row| row.iter().all(is_number));
+    let Some(title) = titles.first().map(|title| quote_start(title)) else {
+        if is_data {
+            notes.warnings.add(format!(
+                "The table's first row was taken for its header, though it holds only numbers; {OTHER_WAY}"
+            ));
+        }
+        return Ok(header);
+    };
+    if is_data || header.as_ref().is_none_or(is_title) {
+        return Err(format!("the table's first row, `{title}`, does not name all {width} of its columns; {OTHER_WAY}"));
+    }
+    notes.warnings.add(format!("The table's header was taken from below its title, `{title}`"));
+    Ok(header)
+}
+
+/// An object with a null for each column.
+fn name_columns(header: &StringRecord, notes: &mut Notes) -> Object {
+    let mut blank = Object::default();
+    for (number, written) in (1..).zip(header) {
+        let mut name = if is_filled(written) { written.trim().to_owned() } else { format!("column_{number}") };
+        while blank.contains_key(name.as_str()) {
+            name += &format!("_{number}");
+            notes.warnings.add(format!("A column's name is repeated, so column {number} is `{}`", quote_start(&name)));
+        }
+        blank.insert(name.into(), Value::Null);
+    }
+    blank
+}
+
+fn is_filled(field: &str) -> bool {
+    !field.trim().is_empty()
+}

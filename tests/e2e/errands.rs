@@ -1,0 +1,153 @@
+//! Whole jobs in one call: `each`, `until`, paging by body, `slurp` and filtered downloads.
+
+use std::fs;
+use std::sync::{Arc, Barrier};
+
+use crate::support::*;
+
+/// `/items/N` is an item, and anything else is missing.
+fn items() -> Server {
+    Server::new(|request| match request.target.strip_prefix("/items/").and_then(|id| id.parse::<u64>().ok()) {
+        Some(id) => Reply::json(200, json!({ "id": id, "price": id * 10 })),
+        None => Reply::json(404, json!({ "message": "gone" })),
+    })
+}
+
+fn lines(body: &Value) -> Vec<Value> {
+    body.as_str().unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+#[test]
+fn each_gives_a_line_for_every_item_in_order_and_fails_only_if_all_do() {
+    let (server, home) = (items(), Home::new());
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/items/{}"), "jq": ".price" });
+    let result = agent.brief_get(merged(&call, json!({ "each": [2, "a/b c", 1] }))).ok();
+    assert_eq!(result["failed"], 1);
+    let [two, missing, one] = &lines(&result["body"])[..] else { panic!("{result}") };
+    assert_eq!((two, &one["body"]), (&json!({ "item": 2, "status": 200, "body": 20 }), &json!(10)));
+    assert_eq!(missing["status"], 404);
+    assert!(server.lines().contains(&"GET /items/a%2Fb%20c".to_owned()));
+    assert!(agent.brief_get(merged(&call, json!({ "each": ["x", "y"] }))).failed);
+
+    let whole = agent.ok(json!({ "url": "{}", "each": [server.url("/items/3")], "jq": ".id" }));
+    assert_eq!(lines(&whole["body"])[0]["body"], 3);
+    let sum = json!({ "each": [1, 2, "x", 3], "slurp": true, "jq": "map(.price) | add" });
+    assert_eq!(agent.call(merged(&call, sum)).warns("not in jq's array")["body"], "60");
+
+    let sent = server.requests().len();
+    for bad in [json!([1, ".."]), json!([1, ""]), json!([1, [2]]), json!(vec![1; 1001])] {
+        assert_eq!(agent.call(merged(&call, json!({ "each": bad })))["error"], "invalid_argument");
+    }
+    assert!(agent.call(merged(&call, json!({ "each": [1], "jq": ".[" }))).failed);
+    assert_eq!(server.requests().len(), sent);
+}
+
+#[test]
+fn reads_go_eight_at_a_time() {
+    let all_here = Arc::new(Barrier::new(8));
+    let server = Server::new(move |_| (all_here.wait(), Reply::text("ok")).1);
+    let each: Vec<_> = (0..16).collect();
+    let result = Home::new().agent().ok(json!({ "url": server.url("/{}"), "each": each }));
+    assert_eq!((lines(&result["body"]).len(), &result["failed"]), (16, &json!(0)));
+}
+
+#[test]
+fn writes_go_in_order_and_stop_at_the_first_that_fails() {
+    let server = Server::new(|request| Reply::status(if request.text().contains("bad") { 422 } else { 201 }));
+    let each = json!([{ "json": { "n": "a" } }, r#"{"json":{"n":"b"}}"#, { "json": { "n": "bad" } }, { "json": {} }]);
+    let result = Home::new().agent().ok(json!({ "action": "post", "url": server.url("/"), "each": each }));
+    let sent: Vec<_> = server.requests().iter().map(Request::text).collect();
+    assert_eq!(sent, [r#"{"n":"a"}"#, r#"{"n":"b"}"#, r#"{"n":"bad"}"#]);
+    assert!(lines(&result["body"])[3]["message"].as_str().unwrap().contains("not sent"));
+    assert_eq!(result["failed"], 2);
+}
+
+fn export() -> Server {
+    Server::new(|request| match request.number {
+        0 => Reply::status(404),
+        1 => Reply::status(503).header("retry-after", "0"),
+        2 => Reply::json(200, json!({ "state": "running" })),
+        _ => Reply::json(200, json!({ "state": "done", "rows": 7 })),
+    })
+}
+
+#[test]
+fn until_repeats_a_read_until_its_condition_holds_or_the_time_is_up() {
+    let (server, home) = (export(), Home::new());
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/"), "until": r#".state == "done""#, "every_ms": 20, "jq": ".rows" });
+    let result = agent.brief_get(call.clone()).ok();
+    assert_eq!((&result["done"], &result["body"], server.requests().len()), (&json!(true), &json!("7"), 4));
+    let never = agent.ok(merged(&call, json!({ "until": "false", "wait_seconds": 0.1 })));
+    assert_eq!((&never["done"], &never["body"]), (&json!(false), &json!("7")));
+
+    let sent = server.requests().len();
+    agent.call(merged(&call, json!({ "action": "post" }))).fails("invalid_argument", "would repeat a write");
+    assert!(agent.call(merged(&call, json!({ "query": { "_method": "DELETE" } }))).failed);
+    assert!(agent.call(merged(&call, json!({ "until": ".[" }))).failed);
+    assert!(server.requests().len() <= sent + 1);
+
+    let job = agent.ok(merged(&call, json!({ "url": export().url("/"), "background": true })));
+    assert_eq!(agent.job_result(&job)["body"], "7");
+}
+
+#[test]
+fn a_listing_may_be_paged_by_its_body_and_summed_at_once() {
+    let server = Server::new(|request| {
+        let asked: Value = serde_json::from_slice(&request.body).unwrap();
+        let page = asked["variables"]["after"].as_u64().unwrap_or(0);
+        Reply::json(200, json!({ "data": { "values": [page, 10], "next": (page < 2).then_some(page + 1) } }))
+    });
+    let home = Home::new();
+    let mut agent = home.agent();
+    let call = json!({
+        "action": "post", "url": server.url("/graphql"), "json": { "query": "q", "variables": { "size": 2 } },
+        "max_pages": 9, "next": ".data.next | values | {json: {variables: {after: .}}}",
+        "slurp": true, "jq": "[.[].data.values[]] | add",
+    });
+    assert_eq!(agent.call(call.clone()).body(), "33");
+    assert_eq!(server.last().text(), r#"{"query":"q","variables":{"size":2,"after":2}}"#);
+    let early = agent.ok(merged(&call, json!({ "max_pages": 2 })));
+    assert_eq!((&early["body"], &early["next_json"]["variables"]["after"]), (&json!("21"), &json!(2)));
+
+    let sent = server.requests().len();
+    agent.call(merged(&call, json!({ "next": "{json: {query: \"q\"}}" }))).warns("");
+    assert!(agent.call(merged(&call, json!({ "next": "{url: \"/other\"}" }))).failed);
+    assert_eq!(server.requests().len(), sent + 2);
+}
+
+#[test]
+fn a_download_saves_what_its_filter_gives_or_a_file_for_each_item() {
+    let (server, home) = (items(), Home::new());
+    let mut agent = home.agent();
+    let saved = |name: &str| fs::read_to_string(home.path("files").join(name)).ok();
+    let call = json!({ "action": "download", "url": server.url("/items/{}"), "each": [1, 2] });
+    agent.ok(merged(&call, json!({ "output_path": "all.txt", "slurp": true, "jq": ".[].price" })));
+    agent.ok(merged(&call, json!({ "output_path": "item-{}.json" })));
+    assert_eq!(saved("all.txt").unwrap(), "10\n20\n");
+    assert_eq!(saved("item-2.json").unwrap(), r#"{"id":2,"price":20}"#);
+    let one = json!({ "action": "download", "url": server.url("/items/4"), "output_path": "one", "jq": ".id | error" });
+    assert!(agent.call(one.clone()).failed && saved("one").is_none());
+    assert_eq!(agent.ok(merged(&one, json!({ "jq": ".id" })))["bytes"], 2);
+}
+
+#[test]
+fn the_command_line_does_whole_jobs_too() {
+    let (server, home) = (items(), Home::new());
+    let url = server.url("/items/{}");
+    let sum = home.run(&["get", &url, "--each", "1", "--each", "2", "--slurp", "--jq", "map(.price) | add"]);
+    assert_eq!(stdout(sum).trim(), "30");
+    let polled = export().url("/");
+    let state = ["get", &polled, "--until", ".rows", "--every-ms", "20", "--jq", ".state", "--format", "text"];
+    assert_eq!(stdout(home.run(&state)).trim(), "done");
+    assert!(!home.run(&["get", &polled, "--until", "false", "--wait-seconds", "0.1"]).status.success());
+}
+
+also_over_http2!(
+    each_gives_a_line_for_every_item_in_order_and_fails_only_if_all_do,
+    writes_go_in_order_and_stop_at_the_first_that_fails,
+    until_repeats_a_read_until_its_condition_holds_or_the_time_is_up,
+    a_listing_may_be_paged_by_its_body_and_summed_at_once,
+    a_download_saves_what_its_filter_gives_or_a_file_for_each_item,
+);

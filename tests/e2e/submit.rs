@@ -1,0 +1,80 @@
+//! `submit`: a form is filled in and sent as a browser would.
+
+use crate::support::*;
+
+const PAGE: &str = r#"
+<form id=search action="/find?old=1"><input name=q></form>
+<form id=edit method=post action=save>
+  <input type=hidden name=csrf value="t&1"> <input name=title value=Old> <input name=off value=x disabled>
+  <select name=state><option value=1 selected>Draft<option value=2>Published</select>
+  <label><input type=checkbox name=pin value=yes checked> Pinned</label>
+  <textarea name=notes>a
+b</textarea>
+  <button name=go value=save>Save</button> <button id=drop name=go value=drop formaction=/drop>Delete</button>
+</form>
+<form id=upload method=post enctype=multipart/form-data><input type=file name=doc><input name=n value=1></form>"#;
+
+fn site() -> Server {
+    Server::new(|request| match request.line().as_str() {
+        "GET /dir/edit" => Reply::of("text/html; charset=utf-8", PAGE).header("set-cookie", "csrf=c1; Path=/"),
+        "POST /dir/save" => Reply::redirect(302, "/saved"),
+        _ => Reply::of("text/html", "<p class=note>Done</p>"),
+    })
+}
+
+#[test]
+fn a_form_is_sent_with_its_own_values_its_cookies_and_our_changes() {
+    let (server, home) = (site(), Home::new());
+    let mut agent = home.agent();
+    let page = server.url("/dir/edit");
+    let call = json!({ "url": page, "submit": "#edit", "form": { "state": "published" } });
+    assert_eq!(agent.call(merged(&call, json!({ "select": ".note", "format": "text" }))).body(), "Done");
+    let [_, post, after] = &server.requests()[..] else { panic!("{:?}", server.lines()) };
+    assert_eq!(post.text(), "csrf=t%261&title=Old&state=2&pin=yes&notes=a%0D%0Ab&go=save");
+    assert_eq!((post.header("origin"), post.header("referer")), (Some(&*server.url("")), Some(&*page)));
+    assert_eq!((post.header("cookie"), after.line().as_str()), (Some("csrf=c1"), "GET /saved"));
+
+    agent.ok(json!({ "url": page, "submit": "#drop", "form": { "pin": false } }));
+    assert_eq!(server.last().line(), "POST /drop");
+    assert_eq!((server.last().field("go").as_deref(), server.last().field("pin")), (Some("drop"), None));
+    agent.ok(json!({ "url": page, "submit": "#search", "form": { "q": "é &" } }));
+    assert_eq!(server.last().line(), "GET /find?q=%C3%A9+%26");
+    agent.get(server.url("/later"));
+    assert_eq!(server.last().header("cookie"), None);
+
+    assert!(home.run(&["get", &page, "--submit", "#edit", "-d", "title=New"]).status.success());
+    assert!(server.requests().iter().any(|request| request.field("title").as_deref() == Some("New")));
+}
+
+#[test]
+fn a_form_takes_files() {
+    let (server, home) = (site(), Home::new());
+    let file = home.write("files/report.txt", "contents");
+    let multipart = json!({ "doc": { "path": file } });
+    let mut agent = home.agent();
+    agent.ok(json!({ "url": server.url("/dir/edit"), "submit": "#upload", "multipart": multipart }));
+    let sent = server.last().text();
+    assert!(sent.contains("name=\"doc\"; filename=\"report.txt\"") && sent.contains("contents"), "{sent}");
+    assert!(sent.contains("name=\"n\"\r\n\r\n1\r\n"), "{sent}");
+}
+
+#[test]
+fn what_the_page_lacks_is_an_error_that_lists_what_it_has_and_nothing_is_sent() {
+    let (server, home) = (site(), Home::new());
+    home.configure(format!("[profile.reader]\nbase_url = '{}'\nmethods = ['GET']", server.url("")));
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/dir/edit"), "submit": "#edit" });
+    for (more, words) in [
+        (json!({ "form": { "titel": "x" } }), "title"),
+        (json!({ "form": { "state": "Gone" } }), "Published"),
+        (json!({ "submit": "#none" }), "form[id='edit']"),
+        (json!({ "submit": "form" }), "form[id='search']"),
+        (json!({ "profile": "reader" }), "allows only GET"),
+    ] {
+        let outcome = agent.call(merged(&call, more));
+        assert!(outcome.failed && outcome["message"].as_str().unwrap().contains(words), "{}", outcome.text);
+    }
+    assert!(server.lines().iter().all(|line| line == "GET /dir/edit"));
+}
+
+also_over_http2!(a_form_is_sent_with_its_own_values_its_cookies_and_our_changes, a_form_takes_files);
