@@ -10,7 +10,7 @@ use http_mcp_proto::{Table, Version, launch};
 
 use crate::commands::install::Host;
 use crate::commands::request::{self, Download, Request};
-use crate::commands::{self, daemon, doctor, install, service, tables};
+use crate::commands::{self, daemon, doctor, install, profiles, service, tables};
 
 const EXAMPLES: &str = "\
 Run with no command by an MCP host, it is that host's stdio server.
@@ -40,6 +40,10 @@ enum Command {
         #[arg(long)]
         print: bool,
     },
+    /// Add a profile: an API, and a secret that agents use but never see
+    Add(profiles::NewProfile),
+    /// Remove a profile, with its secret and its login
+    Remove { name: String },
     /// Send a GET; takes curl's usual options
     Get(Request),
     /// Send a POST
@@ -73,7 +77,7 @@ enum Command {
     History(Listing),
     /// Cancel a background job
     Cancel { id: String },
-    /// Log a profile in to its OAuth2 provider
+    /// Log a profile in, by OAuth2 or by its site's form
     Login { profile: String },
     /// Forget a profile's login
     Logout { profile: String },
@@ -177,6 +181,8 @@ pub fn run() -> Result<ExitCode> {
         Command::History(Listing { json }) => tables::show(Table::History, json)?,
         Command::Key(Key::List(Listing { json })) => tables::show(Table::Keys, json)?,
 
+        Command::Add(profile) => profiles::add(profile)?,
+        Command::Remove { name } => profiles::remove(&name)?,
         Command::Cancel { id } => commands::cancel(id)?,
         Command::Login { profile } => commands::login(profile)?,
         Command::Logout { profile } => commands::logout(profile)?,

@@ -6,6 +6,7 @@ pub mod doctor;
 mod errand;
 mod files;
 pub mod install;
+pub mod profiles;
 pub mod request;
 pub mod service;
 pub mod tables;

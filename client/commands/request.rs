@@ -208,16 +208,14 @@ pub fn download(Download { sha256, target }: Download) -> Result<()> {
         "sha256": sha256,
     });
     let result: Value = transfer(arguments, target, &progress_bar(is_silent), |_| Ok(()))?;
-    let Ok(SavedFile { bytes, path, .. }) = SavedFile::deserialize(&result) else {
+    let report = Transferred::deserialize(&result)?;
+    match SavedFile::deserialize(&result) {
+        Ok(_) if is_silent || !terminal::is_interactive() => {}
+        Ok(SavedFile { bytes, path, .. }) => terminal::say(format_args!("Saved {} to {path}", HumanBytes(bytes)))?,
         // There was a file for each item.
-        let result = Transferred::deserialize(result)?;
-        terminal::say(result.body.as_deref().unwrap_or_default())?;
-        return report_on_body(result);
-    };
-    if is_silent || !terminal::is_interactive() {
-        return Ok(());
+        Err(_) => terminal::say(report.body.as_deref().unwrap_or_default())?,
     }
-    terminal::say(format_args!("Saved {} to {path}", HumanBytes(bytes)))
+    report_on_body(report)
 }
 
 enum Step<'a> {

@@ -26,6 +26,7 @@ fn columns(table: Table) -> (&'static str, &'static [Column]) {
         ]),
         Table::Profiles => ("profiles", &[
             ("NAME", "name", plain), ("BASE URL", "base_url", plain), ("METHODS", "methods", plain), ("LOGIN", "login", plain),
+            ("API", "api", plain), ("DESCRIPTION", "description", plain),
         ]),
         Table::Jobs => ("jobs", &[
             ("ID", "id", plain), ("STATUS", "status", plain), ("ATTEMPTS", "attempts", plain), ("NEXT", "due_at", time),

@@ -36,6 +36,9 @@ mod responses;
 /// jq, selectors, markdown and forms, in worker processes.
 mod filter;
 
+/// An API's own document, indexed.
+mod api;
+
 /// A body once it has arrived.
 mod document;
 
@@ -76,7 +79,7 @@ mod redact;
 mod short_url;
 mod warnings;
 
-pub use config::line_of;
+pub use config::{check_base_url, line_of, read_text};
 pub use error::Error;
 pub use filter::worker::run as run_worker;
 pub use server::{Mode, check_config, check_database, run};

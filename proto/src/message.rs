@@ -68,6 +68,10 @@ pub enum Command {
     Open {
         scopes: Vec<String>,
     },
+    /// Finds out what stands at this profile's `base_url`.
+    Probe(String),
+    /// Erases what is stored for this profile.
+    Forget(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]

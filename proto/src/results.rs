@@ -170,6 +170,32 @@ pub struct LoginPrompt {
     pub user_code: Option<String>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ApiKind {
+    Openapi,
+    Graphql,
+    Mcp,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Probed {
+    pub kind: Option<ApiKind>,
+    /// Where its document was found.
+    pub openapi: Option<String>,
+    pub title: Option<String>,
+    pub tried: Tried,
+}
+
+/// A request that was sent with the profile's credential.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Tried {
+    pub url: String,
+    pub status: u16,
+    /// Of the same request without the credential, if the first one succeeded.
+    pub status_without: Option<u16>,
+}
+
 #[derive(Debug, Serialize, Deserialize)]
 pub struct LoggedOut {
     /// False if there was no login.

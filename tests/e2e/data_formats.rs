@@ -58,6 +58,7 @@ fn json_comes_first_then_the_content_type_then_the_extension_and_else_it_is_text
     let xml = "<?xml version='1.0'?><r id='1'><i>a</i><i k='v'>b &amp; c</i><e/></r>";
     for (path, content_type, body, parse, expected) in [
         ("/a.csv", "text/csv", "[1]", None, "[1]"),
+        ("/a", "text/csv", "2020\n1", None, r#"[{"2020":"1"}]"#),
         ("/a.toml", "application/yaml", "a: [1, no]\n---\nb: 1.5", None, "{\"a\":[1,\"no\"]}\n{\"b\":1.5}"),
         ("/a.YML", "text/plain", "x: &x {a: 1}\ny: {<<: *x}", None, r#"{"x":{"a":1},"y":{"a":1}}"#),
         (

@@ -1,5 +1,6 @@
 //! End-to-end tests: the real binary, real sockets and real SQLite, against servers on loopback.
 
+mod apis;
 mod arguments;
 mod bodies;
 #[cfg(unix)]
@@ -21,6 +22,7 @@ mod jq;
 mod leaks;
 #[cfg(unix)]
 mod lifecycle;
+mod logins;
 mod markdown;
 mod oauth;
 mod odd_servers;

@@ -61,7 +61,7 @@ fn the_schemas_fit_every_host() {
     let home = Home::new();
     let tools = home.agent().request("tools/list", json!({}))["result"]["tools"].take();
     let read_only = tools.as_array().unwrap().iter().filter(|tool| tool["annotations"]["readOnlyHint"] == true);
-    assert_eq!(read_only.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["http_get", "http_read"]);
+    assert_eq!(read_only.map(|tool| &tool["name"]).collect::<Vec<_>>(), ["http_get", "http_read", "http_api"]);
     assert!(tools.to_string().len() <= 12_500);
     for tool in tools.as_array().unwrap() {
         assert!(tool["inputSchema"].to_string().len() <= 7000 && tool["description"].as_str().unwrap().len() <= 2000);

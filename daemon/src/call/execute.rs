@@ -9,7 +9,7 @@ use super::prepare::{Prepared, prepare};
 use super::{Call, RequestSpec, content};
 use crate::actors::Sessions;
 use crate::error::Result;
-use crate::fetch::{Fetch, TimeoutKind};
+use crate::fetch::{Fetch, Purpose, TimeoutKind};
 use crate::history::Label;
 use crate::offload;
 use crate::profile::ProfileAuthorizer;
@@ -29,7 +29,10 @@ fn send_owned<D: Delivery>(call: Call, spec: RequestSpec, delivery: D) -> BoxFut
 async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
     let is_whole_job = !spec.is_one_of_many;
     let Prepared { mut request, content, profile } = prepare(call, spec).await?;
-    call.ticket().set_label(Label::of_request(request.method.as_str(), &request.url));
+    let is_callers = request.purpose == Purpose::Callers;
+    if is_callers {
+        call.ticket().set_label(Label::of_request(request.method.as_str(), &request.url));
+    }
     if let Some(session) = &request.session {
         create_session_if_allowed(call, session).await?;
     }
@@ -42,9 +45,10 @@ async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Resul
 
     let mut fetch = Fetch::new(call.sender().clone(), request);
     if let Some(profile) = profile {
-        fetch.authorize_with(ProfileAuthorizer::new(Arc::clone(call.profiles()), profile, call.sender().clone()));
+        let profiles = Arc::clone(call.profiles());
+        fetch.authorize_with(ProfileAuthorizer::new(profiles, profile, call.sender().clone(), call.clone()));
     }
-    if let Some(journal) = call.journal() {
+    if let Some(journal) = call.journal().filter(|_| is_callers) {
         fetch.record_in(journal, is_whole_job);
     }
     let mut exchange = Exchange::new(call, fetch);

@@ -3,6 +3,7 @@
 //! [`Services::run`] admits a call and ends it. In between, a call that sends a request describes
 //! it as a [`RequestSpec`] and passes that to [`execute`], with a [`Delivery`] for the response.
 
+mod apis;
 mod as_curl;
 mod caller;
 mod content;
@@ -16,6 +17,7 @@ mod services;
 mod spec;
 mod state;
 
+pub use apis::{ApiSource, Apis, probe};
 pub use as_curl::{Shell, as_curl};
 pub use caller::{Caller, NamedCaller};
 pub use delivery::{AsStream, IntoFile, Paging, StreamedBody};

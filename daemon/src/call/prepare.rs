@@ -10,7 +10,7 @@ use url::Url;
 use super::content::read_data;
 use super::{Call, Content, RequestSpec, Target};
 use crate::error::Result;
-use crate::fetch::{ProfileRules, Request, Timeout, TimeoutKind, check_url};
+use crate::fetch::{ProfileRules, Purpose, Request, Timeout, TimeoutKind, check_url};
 use crate::history::Label;
 use crate::profile::Profile;
 
@@ -28,7 +28,7 @@ pub async fn label(call: &Call, spec: &RequestSpec) -> Result<Label> {
 
 /// Without its `query`.
 pub(super) async fn url_of(call: &Call, spec: &RequestSpec) -> Result<Url> {
-    Ok(url_and_profile(call, spec.target.clone()).await?.0)
+    Ok(locate(call, spec.target.clone()).await?.url)
 }
 
 /// A request that cannot be made writes nothing.
@@ -38,8 +38,8 @@ pub(super) async fn is_write(call: &Call, spec: &RequestSpec) -> bool {
 
 pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> {
     let policy = call.policy();
-    let (mut url, profile) = url_and_profile(call, spec.target).await?;
-    let (profile, rules) = profile.unzip();
+    let Place { mut url, rules, profile } = locate(call, spec.target).await?;
+    let profile = profile.filter(|_| spec.purpose != Purpose::Anonymous);
     let may_echo_secrets = may_echo_secrets(call, &url, spec.session.is_some()).await;
     for pairs in spec.query {
         add_to_query(&mut url, &String::from_utf8_lossy(&read_data(call, pairs).await?));
@@ -52,6 +52,7 @@ pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> 
     };
     let follows_redirects = spec.follow_redirects.unwrap_or(policy.follows_redirects);
     let mut request = Request {
+        purpose: spec.purpose,
         headers: spec.headers,
         session: spec.session,
         own_jar: spec.own_jar,
@@ -83,15 +84,29 @@ async fn may_echo_secrets(call: &Call, url: &Url, has_session: bool) -> bool {
     true
 }
 
-async fn url_and_profile(call: &Call, target: Target) -> Result<(Url, Option<(Arc<Profile>, Arc<ProfileRules>)>)> {
-    match target {
-        Target::Url(url) => Ok((url, None)),
+struct Place {
+    url: Url,
+    rules: Option<Arc<ProfileRules>>,
+    /// The one whose credentials go there.
+    profile: Option<Arc<Profile>>,
+}
+
+async fn locate(call: &Call, target: Target) -> Result<Place> {
+    let look_up = async |name: &str| {
+        let profile = call.profile(name)?;
+        Result::Ok((profile.rules(call.sender().settings()).await?, Some(profile)))
+    };
+    Ok(match target {
+        Target::Url(url) => Place { url, rules: None, profile: None },
         Target::InProfile { profile, path } => {
-            let profile = call.profile(&profile)?;
-            let rules = profile.rules(call.sender().settings()).await?;
-            Ok((rules.url(&path)?, Some((profile, rules))))
+            let (rules, profile) = look_up(&profile).await?;
+            Place { url: rules.url(&path)?, rules: Some(rules), profile }
         }
-    }
+        Target::Trusted { profile, url } => match look_up(&profile).await? {
+            (rules, profile) if rules.covers(&url) => Place { url, rules: Some(rules), profile },
+            (rules, _) => Place { rules: Some(Arc::new(rules.trusting_only(&url))), url, profile: None },
+        },
+    })
 }
 
 fn add_to_query(url: &mut Url, pairs: &str) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use http_mcp_proto::Home;
 
-use super::{Call, Caller, NamedCaller};
+use super::{Apis, Call, Caller, NamedCaller};
 use crate::config::ConfigFile;
 use crate::error::{Result, bug};
 use crate::fetch::{Journal, Network, Progress, Sender};
@@ -19,6 +19,7 @@ pub struct Services {
     pub(super) home: Home,
     pub(super) profiles: Arc<Profiles>,
     pub(super) responses: Arc<Responses>,
+    pub(super) apis: Apis,
     config: Arc<ConfigFile>,
     network: Arc<Network>,
     history: Arc<History>,
@@ -54,9 +55,10 @@ impl Services {
         network: Arc<Network>,
         profiles: Arc<Profiles>,
         responses: Arc<Responses>,
+        apis: Apis,
         history: Arc<History>,
     ) -> Self {
-        Self { home, profiles, responses, config, network, history }
+        Self { home, profiles, responses, apis, config, network, history }
     }
 
     /// Admits a call, runs `work` for it, and redacts whatever comes of that.

@@ -8,10 +8,11 @@ use bytes::Bytes;
 use http::{HeaderMap, Method};
 use url::Url;
 
-use crate::fetch::{OwnJar, Retry};
+use crate::fetch::{OwnJar, Purpose, Retry};
 
 #[derive(Clone)]
 pub struct RequestSpec {
+    pub purpose: Purpose,
     pub method: Method,
     pub target: Target,
     /// Encoded pairs, to add after the URL's own query.
@@ -48,6 +49,11 @@ pub enum Target {
     InProfile {
         profile: String,
         path: String,
+    },
+    /// A URL that the user has named for this profile. The guard trusts it, wherever it lies.
+    Trusted {
+        profile: String,
+        url: Url,
     },
 }
 
@@ -88,6 +94,7 @@ pub enum Reading {
 impl RequestSpec {
     pub fn new(method: Method, target: Target) -> Self {
         Self {
+            purpose: Purpose::Callers,
             method,
             target,
             query: Vec::new(),
@@ -117,6 +124,7 @@ impl Content {
             other => other,
         }
     }
+
     pub fn bytes(bytes: impl Into<Bytes>) -> Self {
         Self::Data(Data::of(bytes))
     }

@@ -95,6 +95,10 @@ impl Call {
         &self.0.services.responses
     }
 
+    pub fn apis(&self) -> &super::Apis {
+        &self.0.services.apis
+    }
+
     pub fn profile(&self, name: &str) -> Result<Arc<Profile>> {
         if !self.policy().may_use_profile(name) {
             let problem = format!("this key lacks the scope relay:{name}; make one with `http-mcp key create`");

@@ -1,6 +1,7 @@
 //! Settings and config.toml.
 
 mod file;
+mod logins;
 mod profile;
 mod proxies;
 mod secret;
@@ -16,7 +17,8 @@ use std::{fs, io};
 
 pub use file::{ConfigFile, Stamp};
 use http_mcp_proto::Home;
-pub use profile::{AuthMethod, BaseUrl, Flow, OAuthConfig, ProfileConfig, Rate};
+pub use logins::{AwsConfig, AwsKeySource, Csrf, FormLoginConfig};
+pub use profile::{ApiDocument, AuthMethod, BaseUrl, Flow, OAuthConfig, ProfileConfig, Rate, check_base_url};
 pub use secret::SecretSource;
 use serde::Deserialize;
 pub use settings::{Authorities, DaemonSettings, Environment, MAX_BODY, Settings};
@@ -55,6 +57,9 @@ impl Config {
                 if is_typeset { "; the line holds a no-break space or curly quote, so type it again" } else { "" };
             broken(format!("line {line}: {}{hint}", without_quoted_value(error.message())))
         })?;
+        for (name, profile) in &config.profiles {
+            profile.check().map_err(|problem| broken(format!("profile `{name}`: {problem}")))?;
+        }
         config.folder = path.parent().unwrap_or(path).to_owned();
         add_keys(&text.parse().unwrap_or_default(), "", &mut config.keys);
         Ok(config)

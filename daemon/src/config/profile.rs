@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use http::{HeaderName, Method};
@@ -11,14 +11,22 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use url::Url;
 
-use super::SecretSource;
+use super::logins::{Account, AwsConfig, Csrf, FormLoginConfig, header_name};
+use super::{SecretSource, resolve_path};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ProfileConfig {
     pub base_url: BaseUrl,
+    pub description: Option<String>,
+    openapi: Option<String>,
+    graphql: Option<Graphql>,
     pub bearer: Option<SecretSource>,
-    pub basic_auth: Option<BasicAuth>,
+    pub basic_auth: Option<Account>,
+    pub digest_auth: Option<Account>,
+    pub aws: Option<AwsConfig>,
+    pub login: Option<FormLoginConfig>,
+    pub csrf: Option<Csrf>,
     #[serde(default, deserialize_with = "headers")]
     pub headers: Vec<(HeaderName, SecretSource)>,
     #[serde(default)]
@@ -36,10 +44,51 @@ pub struct ProfileConfig {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct BasicAuth {
-    pub user: String,
-    pub password: SecretSource,
+#[serde(untagged, expecting = "write true, or the path of a schema file")]
+enum Graphql {
+    AsksServer(bool),
+    File(PathBuf),
+}
+
+#[derive(Clone, Debug)]
+pub enum ApiDocument {
+    OpenapiUrl(Url),
+    OpenapiFile(PathBuf),
+    GraphqlFile(PathBuf),
+    /// `base_url` is asked for its GraphQL schema.
+    Introspection,
+}
+
+impl ProfileConfig {
+    pub fn api_document(&self, folder: &Path) -> Option<ApiDocument> {
+        let web_url = |written: &str| Url::parse(written).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        Some(match (self.openapi.as_deref(), &self.graphql) {
+            (Some(written), _) if let Some(url) = web_url(written) => ApiDocument::OpenapiUrl(url),
+            (Some(written), _) => ApiDocument::OpenapiFile(resolve_path(written, folder)),
+            (None, Some(Graphql::File(written))) => ApiDocument::GraphqlFile(resolve_path(written, folder)),
+            (None, Some(Graphql::AsksServer(true))) => ApiDocument::Introspection,
+            _ => return None,
+        })
+    }
+
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        let has_scheme = self.bearer.is_some() || self.basic_auth.is_some() || self.oauth2.is_some();
+        let signers = usize::from(self.aws.is_some()) + usize::from(self.digest_auth.is_some());
+        let clashes = [
+            (
+                signers + usize::from(has_scheme) > 1,
+                "`aws` and `digest_auth` leave no room for another `Authorization`",
+            ),
+            (self.login.is_some() && self.oauth2.is_some(), "it can have `login` or `oauth2`, but not both"),
+            (self.login.as_ref().is_some_and(|login| login.form.is_empty()), "the `form` of its `login` has no fields"),
+            (self.openapi.is_some() && self.graphql.is_some(), "it can have `openapi` or `graphql`, but not both"),
+        ];
+        clashes.into_iter().find(|(clashes, _)| *clashes).map_or(Ok(()), |(_, problem)| Err(problem))
+    }
+}
+
+pub fn check_base_url(text: &str) -> Result<(), &'static str> {
+    BaseUrl::parse(text).map(drop)
 }
 
 #[derive(Debug, Deserialize)]
@@ -148,10 +197,7 @@ impl TryFrom<SecretSource> for BaseUrl {
 }
 
 fn headers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(HeaderName, SecretSource)>, D::Error> {
-    let header = |(name, value): (String, _)| match name.trim().parse() {
-        Ok(name) => Ok((name, value)),
-        Err(_) => Err(D::Error::custom("a header's name may hold only letters, digits and hyphens")),
-    };
+    let header = |(name, value): (String, _)| Ok((header_name(&name)?, value));
     BTreeMap::deserialize(deserializer)?.into_iter().map(header).collect()
 }
 

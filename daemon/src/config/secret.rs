@@ -14,6 +14,18 @@ pub enum SecretSource {
     Command(Vec<String>),
 }
 
+impl SecretSource {
+    /// What tells it from another, short of any secret.
+    pub fn identity(&self, is_secret: bool) -> String {
+        match self {
+            _ if is_secret => String::new(),
+            Self::Text(text) => secrecy::ExposeSecret::expose_secret(text).to_owned(),
+            Self::File(path) => path.display().to_string(),
+            Self::Command(words) => words.join(" "),
+        }
+    }
+}
+
 impl fmt::Debug for SecretSource {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("[secret]")

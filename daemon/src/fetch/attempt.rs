@@ -93,6 +93,9 @@ impl<'a> Attempt<'a> {
             credentials.apply(&mut url, &mut headers);
         }
         cookies.add_to(&mut headers);
+        if let Some(csrf) = credentials.and_then(|credentials| credentials.csrf.as_ref()) {
+            super::credentials::add_csrf_token(csrf, &url, &mut headers);
+        }
         headers.entry(header::USER_AGENT).or_insert_with(|| self.sender.settings().user_agent.clone());
         if let Some((from, validator)) = &request.resume {
             headers.insert(header::RANGE, format!("bytes={from}-").parse().expect("ASCII"));

@@ -17,7 +17,7 @@ pub struct SessionCookies {
 pub type OwnJar = parking_lot::Mutex<Jar>;
 
 /// What a session has for one URL.
-pub struct HopCookies(Option<HeaderValue>);
+pub struct HopCookies(pub(super) Option<HeaderValue>);
 
 impl SessionCookies {
     pub async fn for_hop(&mut self, sender: &Sender, request: &Request) -> Result<HopCookies> {

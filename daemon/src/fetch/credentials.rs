@@ -1,13 +1,14 @@
 //! A profile's credentials, ready to send, and the limits that come with them.
 
 use futures_util::future::BoxFuture;
-use http::{HeaderMap, Method};
+use http::{HeaderMap, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
 use secrecy::{ExposeSecret, SecretString};
 use std::sync::Arc;
 use url::{Url, form_urlencoded};
 
-use super::{RateLimiter, Request, TlsFiles};
+use super::{RateLimiter, Request, Response, TlsFiles};
+use crate::config::Csrf;
 use crate::error::{Because, Kind, Result, invalid, quote_start};
 use crate::redact::MARK;
 use crate::{guard, short_url};
@@ -16,14 +17,25 @@ use crate::{guard, short_url};
 pub trait Authorizer: Send + Sync {
     /// The credentials for this hop, unless the profile's rules refuse it.
     fn authorize<'a>(&'a mut self, request: &'a Request) -> BoxFuture<'a, Result<Credentials>>;
-    /// Looks for other credentials than those that a server has just turned down, and says whether it found any.
-    fn renew(&mut self) -> BoxFuture<'_, Result<bool>>;
+    /// Sees each response first, and says whether to send the hop again, with other credentials.
+    fn review<'a>(
+        &'a mut self,
+        request: &'a Request,
+        response: &'a mut Response,
+        may_resend: bool,
+    ) -> BoxFuture<'a, Result<bool>>;
 }
 
 #[derive(Clone, Default)]
 pub struct Credentials {
     pub headers: HeaderMap,
     pub query: Vec<(String, SecretString)>,
+    /// Those of the profile's own login.
+    pub cookies: Option<HeaderValue>,
+    /// The spelling of the path that was signed.
+    pub path: Option<String>,
+    /// Only for a write.
+    pub csrf: Option<Csrf>,
 }
 
 /// Where and how a profile's credentials may be used. The guard trusts what lies inside.
@@ -58,6 +70,24 @@ impl ProfileRules {
         let url = Url::parse(&whole).map_err(|error| invalid(format!("`url` is neither a URL nor a path: {error}")))?;
         self.check_covers(&url)?;
         Ok(url)
+    }
+
+    /// For another server that the profile names. That gets no credential, not even a client's certificate.
+    pub fn trusting_only(&self, url: &Url) -> Self {
+        let tls = TlsFiles { identity: None, ..self.tls.clone() };
+        let base_url = url.join("/").unwrap_or_else(|_| url.clone());
+        Self { profile: self.profile.clone(), base_url, methods: None, rate: None, tls }
+    }
+
+    /// Of a URL that it covers.
+    pub fn path_below<'a>(&self, url: &'a Url) -> &'a str {
+        let below = url.path().get(self.base_url.path().trim_end_matches('/').len()..).unwrap_or_default();
+        if below.is_empty() { "/" } else { below }
+    }
+
+    /// Whether a caller could send this at all. `path` lies below `base_url`.
+    pub fn allows(&self, method: &str, _path: &str) -> bool {
+        self.methods.as_ref().is_none_or(|allowed| allowed.iter().any(|it| it == method))
     }
 
     pub fn check_covers(&self, url: &Url) -> Result<()> {
@@ -117,17 +147,26 @@ impl PartialEq for Credentials {
 impl Credentials {
     /// Puts a mark in place of each value that [`Self::apply`] added.
     pub(super) fn hide_in(&self, url: &mut Url, headers: &mut HeaderMap) {
-        let host = headers.get(http::header::HOST).cloned().map(|host| (http::header::HOST, host));
-        let marks = self.headers.keys().map(|name| (name.clone(), http::HeaderValue::from_static(MARK)));
+        let host = headers.get(header::HOST).cloned().map(|host| (header::HOST, host));
+        let csrf = self.csrf.iter().map(|csrf| &csrf.header).filter(|name| headers.contains_key(*name));
+        let added = self.headers.keys().chain(csrf).chain(self.cookies.as_ref().map(|_| &header::COOKIE));
+        let marks = added.map(|name| (name.clone(), HeaderValue::from_static(MARK)));
         let query = self.query.iter().map(|(name, _)| (name.clone(), MARK.into())).collect();
-        Self { headers: host.into_iter().chain(marks).collect(), query }.apply(url, headers);
+        Self { headers: host.into_iter().chain(marks).collect(), query, ..Self::default() }.apply(url, headers);
         url.set_query(url.query().map(|query| query.replace("%5Bredacted%5D", MARK)).as_deref());
     }
 
     /// The profile's values win over any that the caller gave under the same names.
     pub fn apply(&self, url: &mut Url, headers: &mut HeaderMap) {
-        headers.remove(http::header::HOST);
+        headers.remove(header::HOST);
+        if self.cookies.is_some() {
+            headers.remove(header::COOKIE);
+        }
         headers.extend(self.headers.clone());
+        super::cookies::HopCookies(self.cookies.clone()).add_to(headers);
+        if let Some(path) = &self.path {
+            url.set_path(path);
+        }
         if self.query.is_empty() {
             return;
         }
@@ -138,6 +177,19 @@ impl Credentials {
             url.query().map(|query| query.split('&').filter(|pair| !is_ours(pair)).collect::<Vec<_>>().join("&"));
         url.set_query(kept.as_deref());
         url.query_pairs_mut().extend_pairs(self.query.iter().map(|(name, value)| (name, value.expose_secret())));
+    }
+}
+
+/// Copies the token from its cookie, as a site's own script would, which also brings an `Origin`.
+pub(super) fn add_csrf_token(csrf: &Csrf, url: &Url, headers: &mut HeaderMap) {
+    let cookies = headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(';'));
+    let value = cookies.filter_map(|pair| pair.trim().split_once('=')).find(|(name, _)| *name == csrf.cookie);
+    let token = value.map(|(_, value)| percent_decode_str(value.trim_matches('"')).collect::<Vec<_>>());
+    if let Some(token) = token.and_then(|token| HeaderValue::from_bytes(&token).ok()) {
+        headers.insert(&csrf.header, token);
+    }
+    if let Ok(origin) = url.origin().ascii_serialization().parse() {
+        headers.entry(header::ORIGIN).or_insert(origin);
     }
 }
 

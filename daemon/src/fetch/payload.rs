@@ -11,9 +11,11 @@ use futures_util::FutureExt;
 use futures_util::stream::{self, BoxStream, StreamExt, TryStreamExt};
 use hyper::body::{Frame, SizeHint};
 use parking_lot::Mutex;
+use sha2::{Digest, Sha256};
 use tokio::time::Instant;
 
 use super::Progress;
+use crate::error::{Because, Kind};
 use crate::offload;
 
 const CHUNK: u64 = 1 << 20;
@@ -81,12 +83,26 @@ impl Payload {
         self.0.iter().any(|segment| matches!(segment, Segment::File { .. }))
     }
 
-    pub(super) fn open(&self, activity: Activity, progress: Arc<Progress>) -> UploadBody {
+    /// In hex.
+    pub async fn sha256(&self) -> crate::error::Result<String> {
+        let mut hash = Sha256::new();
+        let mut chunks = self.chunks();
+        while let Some(chunk) = chunks.try_next().await.map_err(|error| Kind::File.because(error))? {
+            hash = offload::blocking_if_large(chunk.len(), move || hash.chain_update(chunk)).await;
+        }
+        Ok(hex::encode(hash.finalize()))
+    }
+
+    fn chunks(&self) -> Chunks {
         let chunks = self.0.clone().into_iter().flat_map(|segment| {
             (0..segment.length()).step_by(CHUNK as usize).map(move |offset| segment.clone().chunk(offset))
         });
         // One chunk is read while the one before it is sent.
-        let mut chunks = stream::iter(chunks).buffered(2).boxed();
+        stream::iter(chunks).buffered(2).boxed()
+    }
+
+    pub(super) fn open(&self, activity: Activity, progress: Arc<Progress>) -> UploadBody {
+        let mut chunks = self.chunks();
         if self.length() > BYTES_PER_TURN as u64 {
             chunks = in_turns(chunks);
         }

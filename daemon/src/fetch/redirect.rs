@@ -9,22 +9,13 @@ use crate::error::{Because, Kind, Result, quote_start};
 
 /// The next hop's URL, if the response is a redirect to follow. `followed` counts those before it.
 pub fn target(request: &Request, response: &Response, followed: usize) -> Result<Option<Url>> {
-    if !matches!(response.status.as_u16(), 301 | 302 | 303 | 307 | 308) {
-        return Ok(None);
-    }
-    let (Some(most), Some(location)) = (request.max_redirects, response.headers.get(header::LOCATION)) else {
-        return Ok(None);
-    };
-    if location.is_empty() {
-        return Ok(None);
-    }
+    let (Some(most), Some(location)) = (request.max_redirects, written_location(response)) else { return Ok(None) };
     if followed >= most {
         return Err(Kind::TooManyRedirects.because(format!(
             "still redirected after {most} hops; raise `max_redirects`, or use a `session` if the site needs cookies"
         )));
     }
-    // Servers send raw bytes here, in any encoding; escaping them hands back the same bytes.
-    let location = percent_encode(location.as_bytes(), CONTROLS).to_string();
+
     let Some(mut next) = request.url.join(&location).ok().filter(|url| check_url(url).is_ok()) else {
         let scheme = quote_start(location.split([':', '/']).next().unwrap_or_default());
         return Err(Kind::Protocol.because(format!(
@@ -38,6 +29,18 @@ pub fn target(request: &Request, response: &Response, followed: usize) -> Result
         next.set_fragment(request.url.fragment());
     }
     Ok(Some(next))
+}
+
+/// Where the response leads, whether or not that is to be followed.
+pub fn location(request: &Request, response: &Response) -> Option<Url> {
+    request.url.join(&written_location(response)?).ok()
+}
+
+fn written_location(response: &Response) -> Option<String> {
+    let is_redirect = matches!(response.status.as_u16(), 301 | 302 | 303 | 307 | 308);
+    let location = response.headers.get(header::LOCATION).filter(|location| is_redirect && !location.is_empty())?;
+    // Servers send raw bytes here, in any encoding; escaping them hands back the same bytes.
+    Some(percent_encode(location.as_bytes(), CONTROLS).to_string())
 }
 
 pub fn becomes_get(status: StatusCode, method: &Method) -> bool {

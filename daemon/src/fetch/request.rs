@@ -14,8 +14,25 @@ const IDEMPOTENCY_KEY: &str = "idempotency-key";
 /// The `http` crate's limit on a request's target.
 const LONGEST_URL: usize = 65_000;
 
+/// All but RFC 3986's unreserved characters.
+pub const RESERVED: &percent_encoding::AsciiSet =
+    &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
+
+/// Whose request it is. A profile's rules for callers bind only the first kind.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    Callers,
+    /// The daemon's own, to learn about a profile's API.
+    Document,
+    /// The same, with none of the profile's credentials.
+    Anonymous,
+    /// The daemon's own, to log a profile in.
+    Login,
+}
+
 #[derive(Clone)]
 pub struct Request {
+    pub purpose: Purpose,
     pub method: Method,
     pub url: Url,
     /// The caller's own, which a redirect to another origin drops.
@@ -81,6 +98,7 @@ impl Timeout {
 impl Request {
     pub fn new(method: Method, url: Url, timeout: Timeout) -> Self {
         Self {
+            purpose: Purpose::Callers,
             method,
             url,
             headers: HeaderMap::new(),

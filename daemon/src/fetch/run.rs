@@ -12,7 +12,7 @@ use super::attempt::Attempt;
 use super::pause::SharedPause;
 use super::retry::{self, Decision, FailureStage, ResendCounts};
 use super::trace::{MOST_TRACED, TracedHop};
-use super::{Authorizer, Failure, Journal, Request, Response, Sender, SessionCookies, TimeoutKind, redirect};
+use super::{Authorizer, Failure, Journal, Purpose, Request, Response, Sender, SessionCookies, TimeoutKind, redirect};
 use crate::clock;
 use crate::error::{Because, Kind, Result};
 
@@ -84,6 +84,12 @@ enum Next {
     WaitThenRetry(Duration),
 }
 
+enum Answer {
+    Given(Response),
+    /// Its credentials were, and there are now others.
+    TurnedDown(Response),
+}
+
 impl Fetch {
     pub fn new(sender: Sender, request: Request) -> Self {
         Self {
@@ -142,7 +148,11 @@ impl Fetch {
         loop {
             let next = match self.attempt().await {
                 Err(failure) => self.after_failure(failure)?,
-                Ok(response) => match self.after_head(&response).await? {
+                Ok(Answer::TurnedDown(response)) => {
+                    response.body.discard().await;
+                    Next::ResendNow
+                }
+                Ok(Answer::Given(response)) => match self.after_head(&response).await? {
                     Some(next) => {
                         response.body.discard().await;
                         next
@@ -162,16 +172,20 @@ impl Fetch {
     }
 
     /// Every sending passes these stages, so none escapes the guard, a profile's rules or its rate.
-    async fn attempt(&mut self) -> Result<Response, Failure> {
+    async fn attempt(&mut self) -> Result<Answer, Failure> {
         let Self { sender, request, hop, .. } = self;
         if request.must_only_read && request.is_write() {
             return Err(Kind::Blocked
                 .because("this call may only read, and a method override would make it write")
                 .into());
         }
-        let credentials = match &mut self.authorizer {
-            Some(authorizer) if request.rules.is_some() => Some(authorizer.authorize(request).await?),
-            _ => None,
+        if request.purpose == Purpose::Login && request.rules.is_none() && request.payload.length() > 0 {
+            return Err(Kind::Blocked.because("the site redirected the password out of `base_url`").into());
+        }
+        let mut authorizer = self.authorizer.as_mut().filter(|_| request.rules.is_some());
+        let credentials = match &mut authorizer {
+            Some(authorizer) => Some(authorizer.authorize(request).await?),
+            None => None,
         };
         if !hop.has_paused {
             hop.has_paused = true;
@@ -195,9 +209,18 @@ impl Fetch {
             self.history.trace.extend(traced.map(|hop| *hop));
         }
         hop.time_used = started.elapsed();
-        let response = sent?;
+        let mut response = sent?;
+        let is_turned_down = match authorizer {
+            Some(authorizer) => authorizer.review(request, &mut response, !hop.has_renewed_credentials).await?,
+            None => false,
+        };
         self.cookies.keep(sender, request, &response).await?;
-        Ok(response)
+        if !is_turned_down {
+            return Ok(Answer::Given(response));
+        }
+        hop.has_renewed_credentials = true;
+        hop.time_used = Duration::ZERO;
+        Ok(Answer::TurnedDown(response))
     }
 
     /// `None` if this response is the final one.
@@ -211,23 +234,8 @@ impl Fetch {
             return Ok(Some(Next::WaitThenRetry(wait)));
         }
         self.history.retry_after = retry_after;
-        if status == StatusCode::UNAUTHORIZED && self.renew_credentials().await? {
-            self.hop.time_used = Duration::ZERO;
-            return Ok(Some(Next::ResendNow));
-        }
         let target = redirect::target(&self.request, response, self.history.redirects.len())?;
         Ok(target.map(|url| Next::Redirect(status, url)))
-    }
-
-    /// Says whether there are now other credentials to try. A hop gets one such try.
-    async fn renew_credentials(&mut self) -> Result<bool> {
-        match &mut self.authorizer {
-            Some(authorizer) if self.request.rules.is_some() && !self.hop.has_renewed_credentials => {
-                self.hop.has_renewed_credentials = true;
-                authorizer.renew().await
-            }
-            _ => Ok(false),
-        }
     }
 
     fn after_failure(&mut self, Failure { error, stage }: Failure) -> Result<Next> {

@@ -66,6 +66,11 @@ impl WorkerPool {
         serde_json::from_str(&submission).map_err(|error| Kind::Internal.because(error))
     }
 
+    pub async fn index_api(&self, document: &Document, is_graphql: bool, allowance: &Allowance) -> Result<String> {
+        let task = if is_graphql { Task::IndexGraphql } else { Task::IndexOpenapi };
+        Ok(self.run_in_turn(task, document.data.as_bytes(), allowance).await?.0)
+    }
+
     pub async fn find(
         &self,
         text: &str,

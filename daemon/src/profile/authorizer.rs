@@ -1,16 +1,18 @@
-//! A profile's part in one request: its rules, and its credentials, which are renewed after a 401.
+//! A profile's part in one request: its rules, and its credentials, which are renewed when a server turns them down.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::BoxFuture;
-use http::header;
+use http::{HeaderValue, StatusCode, header};
 use secrecy::ExposeSecret;
 
+use super::digest::{self, Challenge};
+use super::form_login::{FormSubmitter, LoginId};
 use super::secrets::FixedSecrets;
-use super::{Profile, Profiles, tools};
+use super::{Profile, Profiles, aws, tools};
 use crate::error::{Because, Kind, Result};
-use crate::fetch::{Authorizer, Credentials, Request, Sender};
+use crate::fetch::{Authorizer, Credentials, Purpose, Request, Response, Sender, redirect_location};
 use crate::store::Token;
 
 /// The hops and pages of one call share their credentials for this long. A token that is handed out
@@ -21,19 +23,27 @@ pub struct ProfileAuthorizer {
     profiles: Arc<Profiles>,
     profile: Arc<Profile>,
     sender: Sender,
+    submitter: Box<dyn FormSubmitter>,
     held: Option<Held>,
+    challenge: Option<Challenge>,
 }
 
+/// What every hop's credentials are made from.
 struct Held {
-    credentials: Credentials,
     fixed: Arc<FixedSecrets>,
     token: Option<Arc<Token>>,
+    form_login: Option<LoginId>,
     since: Instant,
 }
 
 impl ProfileAuthorizer {
-    pub fn new(profiles: Arc<Profiles>, profile: Arc<Profile>, sender: Sender) -> Self {
-        Self { profiles, profile, sender, held: None }
+    pub fn new(
+        profiles: Arc<Profiles>,
+        profile: Arc<Profile>,
+        sender: Sender,
+        submitter: impl FormSubmitter + 'static,
+    ) -> Self {
+        Self { profiles, profile, sender, submitter: Box::new(submitter), held: None, challenge: None }
     }
 
     /// A retry may come much later, when the user has changed the profile or removed it.
@@ -51,6 +61,9 @@ impl ProfileAuthorizer {
         self.sender.settings().guard.admit(&request.url, true)?;
         let rules = self.profile.rules(self.sender.settings()).await?;
         rules.check_covers(&request.url)?;
+        if request.purpose != Purpose::Callers {
+            return Ok(());
+        }
         rules.check_methods(request)?;
         match &self.profile.config.tools {
             Some(allowed) => tools::check(request, allowed, self.profile.name()),
@@ -58,18 +71,87 @@ impl ProfileAuthorizer {
         }
     }
 
-    /// Credentials other than the `rejected` ones, if the profile can find any.
-    async fn obtain(&self, rejected: Option<&Held>) -> Result<Held> {
+    /// Others than the `rejected` ones, if the profile can find any.
+    async fn obtain(&self, request: &Request, rejected: Option<&Held>) -> Result<Held> {
+        let Self { profile, sender, submitter, .. } = self;
+        let fixed = profile.fixed_secrets(sender.settings(), rejected.map(|held| &held.fixed)).await?;
+        let token = profile.token(sender, &fixed, rejected.and_then(|held| held.token.clone())).await?;
+        let mut form_login = None;
+        if profile.form_login.is_some() && request.purpose != Purpose::Login {
+            let rejected = rejected.and_then(|held| held.form_login.as_ref());
+            form_login = Box::pin(profile.form_login_id(sender.tokens(), &fixed, &**submitter, rejected)).await?;
+        }
+        Ok(Held { fixed, token, form_login, since: Instant::now() })
+    }
+
+    async fn credentials_for(&mut self, request: &Request, held: &Held) -> Result<Credentials> {
         let profile = &self.profile;
-        let fixed = profile.fixed_secrets(self.sender.settings(), rejected.map(|held| &held.fixed)).await?;
-        let token = profile.token(&self.sender, &fixed, rejected.and_then(|held| held.token.clone())).await?;
-        let mut credentials = fixed.credentials.clone();
-        if let Some(token) = &token {
+        let mut credentials = held.fixed.credentials.clone();
+        if let Some(token) = &held.token {
             check_is_bearer(token)?;
             let bearer = profile.header_value("oauth2", &format!("Bearer {}", token.access_token.expose_secret()))?;
             credentials.headers.insert(header::AUTHORIZATION, bearer);
         }
-        Ok(Held { credentials, fixed, token, since: Instant::now() })
+        if let Some((login, id)) = profile.form_login.as_ref().zip(held.form_login.as_ref()) {
+            credentials.cookies = login.cookies_for(id, &request.url);
+        }
+        if let Some((challenge, (user, password))) = self.challenge.as_mut().zip(held.fixed.digest_account.as_ref()) {
+            let answer = challenge.answer(request, &credentials, user, password)?;
+            profile.known_secrets.add_passing(profile.name(), digest::hash_in(&answer));
+            credentials.headers.insert(header::AUTHORIZATION, profile.header_value("digest_auth", &answer)?);
+        }
+        if let Some((config, keys)) = profile.config.aws.as_ref().zip(held.fixed.aws.as_ref()) {
+            Box::pin(aws::add_signature(&mut credentials, request, config, keys)).await?;
+        }
+        credentials.csrf = profile.config.csrf.clone().filter(|_| request.is_write());
+        Ok(credentials)
+    }
+
+    /// Says whether there are now other credentials than those that were held.
+    async fn renew(&mut self, request: &Request) -> Result<bool> {
+        let Some(rejected) = self.held.take() else { return Ok(false) };
+        let fresh = self.obtain(request, Some(&rejected)).await?;
+        Ok(self.held.insert(fresh).differs_from(&rejected))
+    }
+
+    /// Keeps the response's cookies for the profile, and out of the caller's sight and session.
+    /// Says whether the site has sent the request to its login page.
+    async fn review_for_login(&self, request: &Request, response: &mut Response, id: &LoginId) -> Result<bool> {
+        let Some((login, config)) = self.profile.form_login.as_ref().zip(self.profile.config.login.as_ref()) else {
+            return Ok(false);
+        };
+        let set_cookies: Vec<HeaderValue> = response.headers.get_all(header::SET_COOKIE).iter().cloned().collect();
+        response.headers.remove(header::SET_COOKIE);
+        self.profile.keep_cookies(self.sender.tokens(), id, &request.url, &set_cookies).await?;
+        let page = self.profile.rules(self.sender.settings()).await?.url(&config.url)?;
+        let is_page = |url: &url::Url| {
+            url.origin() == page.origin() && url.path().trim_end_matches('/') == page.path().trim_end_matches('/')
+        };
+        let leads_to_page =
+            !is_page(&request.url) && redirect_location(request, response).is_some_and(|it| is_page(&it));
+        if response.status.is_success() {
+            login.note_accepted(id);
+        }
+        Ok(leads_to_page)
+    }
+
+    /// Always true or an error: a login page must not pass for the page that was asked for.
+    async fn log_in_again(&mut self, request: &Request, may_resend: bool) -> Result<bool> {
+        let name = self.profile.name().to_owned();
+        if !may_resend || !self.renew(request).await? {
+            return Err(Kind::LoginRequired.because(format!(
+                "profile `{name}` has just logged in, and the site still sends this request to its login page; \
+                 the account may lack the right to it, or need a second step"
+            )));
+        }
+        if request.is_write() {
+            return Err(Kind::OutcomeUnknown.because(format!(
+                "the site answered the {} by sending it to its login page, so it most likely did nothing, and it was not \
+                 repeated. Profile `{name}` has logged in again: check, and then send it again",
+                request.method
+            )));
+        }
+        Ok(true)
     }
 }
 
@@ -81,19 +163,47 @@ impl Authorizer for ProfileAuthorizer {
             }
             self.check_rules(request).await?;
             let held = match self.held.take() {
-                Some(held) if held.since.elapsed() < SHARED_FOR => held,
-                _ => self.obtain(None).await?,
+                // Another agent may have logged in by the form since.
+                Some(held) if held.since.elapsed() < SHARED_FOR && held.form_login.is_none() => held,
+                _ => self.obtain(request, None).await?,
             };
-            Ok(self.held.insert(held).credentials.clone())
+            let credentials = self.credentials_for(request, &held).await;
+            self.held = Some(held);
+            credentials
         })
     }
 
-    fn renew(&mut self) -> BoxFuture<'_, Result<bool>> {
+    fn review<'a>(
+        &'a mut self,
+        request: &'a Request,
+        response: &'a mut Response,
+        may_resend: bool,
+    ) -> BoxFuture<'a, Result<bool>> {
         Box::pin(async move {
-            let Some(rejected) = self.held.take() else { return Ok(false) };
-            let fresh = self.obtain(Some(&rejected)).await?;
-            Ok(self.held.insert(fresh).credentials != rejected.credentials)
+            if let Some(id) = self.held.as_ref().and_then(|held| held.form_login.clone())
+                && Box::pin(self.review_for_login(request, response, &id)).await?
+            {
+                return Box::pin(self.log_in_again(request, may_resend)).await;
+            }
+            if response.status != StatusCode::UNAUTHORIZED || !may_resend {
+                return Ok(false);
+            }
+            if self.profile.config.digest_auth.is_some() {
+                self.challenge = Challenge::in_headers(&response.headers);
+                return Ok(self.challenge.is_some());
+            }
+            Box::pin(self.renew(request)).await
         })
+    }
+}
+
+impl Held {
+    fn differs_from(&self, other: &Self) -> bool {
+        let bearer = |held: &Self| held.token.as_ref().map(|token| token.access_token.expose_secret().to_owned());
+        self.fixed.credentials != other.fixed.credentials
+            || self.fixed.aws != other.fixed.aws
+            || self.form_login != other.form_login
+            || bearer(self) != bearer(other)
     }
 }
 

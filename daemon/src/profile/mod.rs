@@ -1,8 +1,11 @@
 //! Profiles: credentials that the model never sees, and the limits that come with them.
 
 mod authorizer;
+mod aws;
 mod base_url;
-mod login;
+mod digest;
+mod form_login;
+mod oauth_login;
 mod registry;
 mod secrets;
 mod tools;
@@ -12,13 +15,17 @@ use std::sync::Arc;
 
 pub use authorizer::ProfileAuthorizer;
 
-use login::Login;
+use form_login::FormLogin;
+pub use form_login::{FormSubmitter, LoginOrder, Submitted};
+use http_mcp_proto::results::{ApiKind, LoginPrompt};
+use oauth_login::OAuthLogin;
 pub use registry::{ListedProfile, Profiles};
 use url::Url;
 
-use crate::config::{BaseUrl, Config, ProfileConfig, Settings, resolve_path};
+use crate::actors::Tokens;
+use crate::config::{ApiDocument, BaseUrl, Config, ProfileConfig, Settings, resolve_path};
 use crate::error::{Result, internal};
-use crate::fetch::{ProfileRules, RateLimiter, TlsFiles};
+use crate::fetch::{ProfileRules, RateLimiter, Sender, TlsFiles};
 use crate::redact::KnownSecrets;
 
 pub struct Profile {
@@ -31,9 +38,19 @@ pub struct Profile {
     /// Where its relative paths start.
     folder: PathBuf,
     fixed: tokio::sync::Mutex<secrets::Cache>,
-    login: Option<Arc<Login>>,
+    oauth_login: Option<Arc<OAuthLogin>>,
+    form_login: Option<Arc<FormLogin>>,
     /// Told of each secret as soon as it is read or issued.
     known_secrets: Arc<KnownSecrets>,
+}
+
+#[derive(serde::Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum LoginState {
+    NotNeeded,
+    LoggedOut,
+    Pending,
+    LoggedIn,
 }
 
 impl Profile {
@@ -46,13 +63,15 @@ impl Profile {
             identity: config.client_cert.as_ref().map(|cert| cert.files().map(path)),
         };
         let earlier_limiter = earlier.and_then(|earlier| earlier.rate.clone());
-        let earlier_login = earlier.and_then(|earlier| earlier.login.as_ref());
+        let earlier_login = earlier.and_then(|earlier| earlier.oauth_login.as_ref());
+        let earlier_form_login = earlier.and_then(|earlier| earlier.form_login.as_ref());
         let mut profile = Self {
             name: name.to_owned(),
             rate: config.rate.map(|rate| RateLimiter::reuse_or_new(earlier_limiter, rate)),
             tls,
             written_rules: None,
-            login: config.oauth2.as_ref().map(|oauth| Login::new(name, oauth, earlier_login)),
+            oauth_login: config.oauth2.as_ref().map(|oauth| OAuthLogin::new(name, oauth, earlier_login)),
+            form_login: config.login.as_ref().map(|login| FormLogin::new(name, login, earlier_form_login)),
             config,
             folder: file.folder.clone(),
             fixed: tokio::sync::Mutex::default(),
@@ -84,6 +103,58 @@ impl Profile {
             rate: self.rate.clone(),
             tls: self.tls.clone(),
         })
+    }
+
+    /// Logs in afresh. `show` tells a person where to go, if they have a part in it.
+    pub async fn log_in(
+        self: &Arc<Self>,
+        sender: &Sender,
+        submitter: &dyn FormSubmitter,
+        show: impl FnOnce(LoginPrompt),
+    ) -> Result<()> {
+        let Some(login) = &self.form_login else { return self.log_in_by_oauth(sender, show).await };
+        drop(show);
+        let fixed = self.fixed_secrets(sender.settings(), None).await?;
+        login.forget();
+        self.form_login_id(sender.tokens(), &fixed, submitter, None).await.map(drop)
+    }
+
+    /// Says whether there was a login to forget.
+    pub async fn log_out(&self, tokens: &Tokens) -> Result<bool> {
+        match &self.form_login {
+            Some(login) => login.forget(),
+            None => self.oauth()?.1.call_off(),
+        }
+        Ok(tokens.clear(Some(self.name.clone())).await? > 0)
+    }
+
+    async fn login_state(&self, tokens: &Tokens) -> Result<LoginState> {
+        match &self.form_login {
+            Some(login) => login.state(&self.name, tokens).await,
+            None => self.oauth_state(tokens).await,
+        }
+    }
+
+    pub fn api_document(&self) -> Option<ApiDocument> {
+        self.config.api_document(&self.folder)
+    }
+
+    fn api_kind(&self) -> Option<ApiKind> {
+        match self.api_document() {
+            Some(ApiDocument::OpenapiUrl(_) | ApiDocument::OpenapiFile(_)) => Some(ApiKind::Openapi),
+            Some(ApiDocument::Introspection | ApiDocument::GraphqlFile(_)) => Some(ApiKind::Graphql),
+            None => self.is_mcp_server().then_some(ApiKind::Mcp),
+        }
+    }
+
+    /// `None` where it is a secret.
+    pub fn written_base_url(&self) -> Option<&str> {
+        self.written_rules.as_ref().map(|rules| rules.base_url.as_str())
+    }
+
+    /// The parameters that it adds to each request.
+    pub fn query_names(&self) -> impl Iterator<Item = String> {
+        self.config.query.keys().cloned()
     }
 
     pub fn is_mcp_server(&self) -> bool {

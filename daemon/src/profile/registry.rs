@@ -4,12 +4,12 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use http_mcp_proto::results::ApiKind;
 use parking_lot::Mutex;
 use serde::Serialize;
 use url::Url;
 
-use super::Profile;
-use super::login::LoginState;
+use super::{LoginState, Profile};
 use crate::actors::Tokens;
 use crate::config::{Config, ConfigFile, Settings, Stamp};
 use crate::error::Result;
@@ -38,6 +38,16 @@ pub struct ListedProfile {
     base_url: String,
     methods: Option<Vec<String>>,
     login: LoginState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    api: Option<ApiKind>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
+}
+
+impl ListedProfile {
+    pub fn has_document(&self) -> bool {
+        matches!(self.api, Some(ApiKind::Openapi | ApiKind::Graphql))
+    }
 }
 
 impl Profiles {
@@ -80,6 +90,8 @@ impl Profiles {
                 base_url: profile.base_url_at_hand().await.map_or(MARK.into(), |url| short_url::of(&url)),
                 methods: methods.map(|methods| methods.iter().map(ToString::to_string).collect()),
                 login: profile.login_state(&self.tokens).await?,
+                api: profile.api_kind(),
+                description: profile.config.description.clone(),
             });
         }
         Ok(listed)
@@ -125,7 +137,7 @@ impl Profiles {
         for profile in config.profiles.keys().filter_map(|name| self.get_in(&config, name).ok()) {
             files.extend(profile.learn_secrets_at_hand().await);
             if let Ok(Some(token)) = self.tokens.of_profile(profile.name().to_owned()).await {
-                self.known_secrets.set_token(profile.name(), token.secrets());
+                profile.learn_token(&token);
             }
         }
         self.known_secrets.make_room(|name| config.profiles.contains_key(name));

@@ -14,9 +14,10 @@ use tokio::process::Command;
 
 use url::Url;
 
-use super::{Profile, base_url};
+use super::aws::AwsKeys;
+use super::{Profile, base_url, form_login};
 use crate::clock::{self, Millis};
-use crate::config::{BaseUrl, SecretSource, Settings, Stamp, read_text, resolve_path};
+use crate::config::{AwsKeySource, BaseUrl, SecretSource, Settings, Stamp, read_text, resolve_path};
 use crate::error::{Because, Error, Kind, Result};
 use crate::fetch::{Credentials, is_secret_name};
 use crate::{offload, redact};
@@ -32,6 +33,19 @@ pub struct FixedSecrets {
     pub client_secret: Option<SecretString>,
     /// If it is a secret, and has been read.
     pub base_url: Option<Url>,
+    pub digest_account: Option<(String, SecretString)>,
+    pub aws: Option<AwsKeys>,
+    /// The values for its login form.
+    pub form: Vec<(String, SecretString)>,
+}
+
+impl FixedSecrets {
+    /// When they must be read again.
+    fn stale_at(&self) -> Millis {
+        const MARGIN: Millis = 60_000;
+        let expiry = self.aws.as_ref().and_then(|keys| keys.expiration.as_ref()?.parse::<jiff::Timestamp>().ok());
+        clock::after(REUSED_FOR).min(expiry.map_or(Millis::MAX, |moment| moment.as_millisecond() - MARGIN))
+    }
 }
 
 #[derive(Default)]
@@ -80,7 +94,7 @@ impl Profile {
             .await
             .inspect_err(|error| cache.failure = Some((Instant::now(), error.clone())))?;
         self.known_secrets.set_fixed(self.name(), &reader.hidden);
-        let fixed = Fixed { loaded: Arc::new(loaded), files: reader.files, expires_at: clock::after(REUSED_FOR) };
+        let fixed = Fixed { expires_at: loaded.stale_at(), loaded: Arc::new(loaded), files: reader.files };
         Ok(Arc::clone(&cache.fixed.insert(fixed).loaded))
     }
 
@@ -113,10 +127,15 @@ impl Profile {
     /// The credentials with a mark in place of each secret, none of which is read.
     pub async fn placeholders(&self) -> Result<Credentials> {
         let mut credentials = Reader::new(self, Reveal::Nothing).read_all().await?.credentials;
-        if self.config.oauth2.is_some() {
-            credentials
-                .headers
-                .insert(header::AUTHORIZATION, self.header_value("oauth2", &format!("Bearer {}", redact::MARK))?);
+        let config = &self.config;
+        let made_later = [
+            (config.oauth2.is_some(), header::AUTHORIZATION, "Bearer "),
+            (config.digest_auth.is_some(), header::AUTHORIZATION, "Digest "),
+            (config.aws.is_some(), header::AUTHORIZATION, "AWS4-HMAC-SHA256 "),
+            (config.login.is_some(), header::COOKIE, ""),
+        ];
+        for (_, name, scheme) in made_later.into_iter().filter(|(is_used, ..)| *is_used) {
+            credentials.headers.insert(name, self.header_value("login", &format!("{scheme}{}", redact::MARK))?);
         }
         Ok(credentials)
     }
@@ -178,7 +197,44 @@ impl<'a> Reader<'a> {
             Some(source) => Some(self.read("client_secret", source, true).await?.into()),
             None => None,
         };
-        Ok(FixedSecrets { credentials, client_secret, base_url })
+        let digest_account = match &config.digest_auth {
+            Some(account) => {
+                Some((account.user.clone(), self.read("digest_auth", &account.password, true).await?.into()))
+            }
+            None => None,
+        };
+        let aws = match &config.aws {
+            Some(aws) => Some(self.read_aws_keys(&aws.keys).await?),
+            None => None,
+        };
+        let mut form = Vec::new();
+        for (field, source) in config.login.iter().flat_map(|login| &login.form) {
+            form.push((field.clone(), self.read(field, source, form_login::is_password(field)).await?.into()));
+        }
+        Ok(FixedSecrets { credentials, client_secret, base_url, digest_account, aws, form })
+    }
+
+    async fn read_aws_keys(&mut self, source: &AwsKeySource) -> Result<AwsKeys> {
+        let mut keys = AwsKeys::default();
+        match source {
+            AwsKeySource::Given { id, secret, session_token } => {
+                keys.access_key_id = self.read("access_key_id", id, false).await?;
+                keys.secret_access_key = self.read("secret_access_key", secret, true).await?;
+                if let Some(token) = session_token {
+                    keys.session_token = Some(self.read("session_token", token, true).await?);
+                }
+            }
+            AwsKeySource::Process(command) if self.may_read(command) => {
+                let printed = self.read("aws", command, true).await?;
+                self.hidden.pop();
+                let problem = "its command must print JSON with AccessKeyId and SecretAccessKey";
+                keys = serde_json::from_str(&printed).map_err(|_| self.profile.broken("aws", problem))?;
+                self.hidden
+                    .extend(keys.session_token.iter().chain([&keys.secret_access_key]).map(|it| it.as_str().into()));
+            }
+            AwsKeySource::Process(_) => {}
+        }
+        Ok(keys)
     }
 
     async fn read_base_url(&mut self) -> Result<Option<Url>> {

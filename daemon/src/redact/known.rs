@@ -11,6 +11,7 @@ use super::{Secret, Secrets};
 
 /// How many of a profile's past secrets, such as expired tokens, are still redacted.
 const MOST_FORMER: usize = 8;
+const MOST_PASSING: usize = 64;
 /// How many profiles that have left config.toml still have their secrets redacted.
 const MOST_REMOVED_PROFILES: usize = 64;
 
@@ -54,6 +55,8 @@ struct ProfileSecrets {
     token: Vec<Arc<Secret>>,
     /// Oldest first.
     former: VecDeque<Arc<Secret>>,
+    /// Those that were made for one request, oldest first.
+    passing: VecDeque<Arc<Secret>>,
 }
 
 impl KnownSecrets {
@@ -79,6 +82,14 @@ impl KnownSecrets {
 
     pub fn set_token(&self, profile: &str, secrets: Vec<&SecretString>) {
         self.replace(profile, secrets, |known| &mut known.token);
+    }
+
+    pub fn add_passing(&self, profile: &str, text: &str) {
+        let mut state = self.0.lock();
+        let passing = &mut state.by_profile.entry(profile.to_owned()).or_default().passing;
+        passing.extend(Secret::new(text));
+        passing.drain(..passing.len().saturating_sub(MOST_PASSING));
+        state.rebuild();
     }
 
     /// Forgets some of the profiles that are gone, once there are too many of them.
@@ -108,8 +119,10 @@ impl KnownSecrets {
 
 impl State {
     fn rebuild(&mut self) {
-        let all =
-            self.by_profile.values().flat_map(|known| known.fixed.iter().chain(&known.token).chain(&known.former));
+        let all = self
+            .by_profile
+            .values()
+            .flat_map(|known| known.fixed.iter().chain(&known.token).chain(&known.former).chain(&known.passing));
         self.all = all.cloned().collect();
     }
 }

@@ -25,6 +25,11 @@ impl Responses {
         if filters.need_worker() { self.workers.check(filters, allowance).await } else { Ok(()) }
     }
 
+    /// The index, as JSON.
+    pub async fn index_api(&self, document: &Document, is_graphql: bool, allowance: &Allowance) -> Result<String> {
+        self.workers.index_api(document, is_graphql, allowance).await
+    }
+
     pub async fn fill_form(&self, page: &Document, filling: &Filling, allowance: &Allowance) -> Result<Submission> {
         self.workers.fill_form(page, filling, allowance).await
     }

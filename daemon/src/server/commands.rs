@@ -7,7 +7,7 @@ use tokio::sync::oneshot;
 use super::command_line::CommandLine;
 use super::daemon::Daemon;
 use super::transfer;
-use crate::call::{Access, Call, CallSource, Caller};
+use crate::call::{Access, Call, CallSource, Caller, probe};
 use crate::config::Environment;
 use crate::error::{Result, invalid};
 use crate::history::{CallClass, Label};
@@ -34,6 +34,11 @@ pub async fn answer(daemon: &Daemon, command: Command, environment: Environment,
             let source = CallSource { class: CallClass::Listening, ..source(Access::Person) };
             return services.run(source, |call| log_in(call, &profile, client)).await;
         }
+        Command::Probe(name) => {
+            let probe = async |call: Call| Ok(Output::new(&probe(&call, call.profile(&name)?).await?));
+            return services.run(source(Access::Person), probe).await;
+        }
+        Command::Forget(name) => return services.run(source(Access::Person), |call| forget(call, name)).await,
         Command::Logout(profile) => log_out(daemon, &profile).await,
         Command::Status => {
             let mut status = admin.status(web.origin());
@@ -60,13 +65,23 @@ async fn log_in(call: Call, name: &str, client: &mut CommandLine) -> Result<Outp
     call.ticket().set_label(Label::of_tool("login"));
     let profile = call.profile(name)?;
     let (show, prompt) = oneshot::channel();
-    let login = profile.log_in(call.sender(), |prompt| drop(show.send(prompt)));
+    let login = profile.log_in(call.sender(), &call, |prompt| drop(show.send(prompt)));
     let pass_prompt_on = async {
         // A machine's login shows none.
         let Ok(prompt) = prompt.await else { return Ok(()) };
         client.send_event(call.redact(Output::new(&prompt)).await).await
     };
     tokio::try_join!(login, pass_prompt_on)?;
+    Ok(Output::new(&Done {}))
+}
+
+/// Erases all that is stored for a profile, even one that config.toml describes wrongly.
+async fn forget(call: Call, name: String) -> Result<Output> {
+    if let Ok(profile) = call.profile(&name) {
+        let _ = profile.log_out(call.sender().tokens()).await;
+    }
+    call.apis().forget(&name).await?;
+    call.sender().tokens().clear(Some(name)).await?;
     Ok(Output::new(&Done {}))
 }
 

@@ -61,8 +61,16 @@ impl Daemon {
         let keys = Arc::new(Keys::load(store.clone()).await?);
         let clients = watch::Sender::new(0);
 
-        let services =
-            Services::new(home.clone(), config.clone(), network.clone(), profiles.clone(), responses, history.clone());
+        let apis = crate::call::Apis::new(store.clone());
+        let services = Services::new(
+            home.clone(),
+            config.clone(),
+            network.clone(),
+            profiles.clone(),
+            responses,
+            apis,
+            history.clone(),
+        );
         let services = Arc::new(services);
         let toolbox = Arc::new(Toolbox::new(services.clone(), jobs.clone()));
         let admin = Arc::new(Admin {

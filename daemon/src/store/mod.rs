@@ -1,6 +1,7 @@
 //! SQLite. One thread owns the connection and commits whatever is waiting as one group, so many
 //! callers share one disk flush.
 
+mod api_indexes;
 mod history;
 mod jobs;
 mod keys;
@@ -11,6 +12,7 @@ mod tokens;
 use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
+pub use api_indexes::ApiIndexRow;
 pub use history::HistoryRow;
 pub use jobs::{JobRow, JobState, RESULT_LIFETIME};
 pub use keys::KeyRow;

@@ -1,2 +1,11 @@
 -- Whether the provider or the profile's server has turned a person's login down for good.
 ALTER TABLE tokens ADD COLUMN refused INTEGER NOT NULL DEFAULT 0;
+
+-- The index of each profile's API document. It can always be made again.
+CREATE TABLE api_indexes (
+    profile TEXT PRIMARY KEY,
+    source  TEXT NOT NULL,  -- a fingerprint of where the document is, and of the release that indexed it
+    version TEXT NOT NULL,  -- JSON: how to tell whether the document has changed
+    made_at INTEGER NOT NULL,
+    json    TEXT NOT NULL
+) STRICT;

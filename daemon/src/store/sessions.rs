@@ -15,7 +15,7 @@ pub struct SessionRow {
 }
 
 /// Names and values are bytes: a server must get back exactly what it set.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Cookie {
     pub domain: String,
     pub path: String,

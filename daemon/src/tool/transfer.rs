@@ -31,7 +31,7 @@ impl Transfer {
         arguments.errand.request.curl = pasted;
         let request::SendRequest(errand) = Action::new(name, arguments)?;
         Ok(match errand.first_request() {
-            Some(spec) if errand.is_plain() && !spec.is_traced => Self::Stream(Box::new(spec.clone())),
+            Some(spec) if errand.is_plain() => Self::Stream(Box::new(spec.clone())),
             _ => Self::Errand(Box::new(errand)),
         })
     }

@@ -82,6 +82,11 @@ impl Home {
     }
 
     #[track_caller]
+    pub fn run_with_input(&self, arguments: &[&str], input: &str) -> Output {
+        let typed = self.write("typed", input);
+        self.command().args(arguments).stdin(fs::File::open(typed).unwrap()).output().unwrap()
+    }
+
     pub fn json(&self, command: &str) -> Value {
         serde_json::from_str(&stdout(self.run(&[command, "--json"]))).unwrap()
     }

@@ -33,6 +33,7 @@ pub struct AttemptSummary {
     retry_after_ms: Option<Millis>,
     #[serde(skip_serializing_if = "Warnings::is_empty", serialize_with = "Warnings::as_one_text")]
     pub warning: Warnings,
+    pub hint: Option<String>,
     pub trace: Option<Vec<TracedHop>>,
 }
 

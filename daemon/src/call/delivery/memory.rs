@@ -8,7 +8,7 @@ use url::Url;
 
 use super::exchange::AttemptSummary;
 use super::pages::{self, PagesRead};
-use super::read_body::{self, Limits, ReadResponse};
+use super::read_body::{self, Limits, ReadResponse, USUAL_LIMIT};
 use super::{Delivery, Exchange, Paging};
 use crate::document::Document;
 use crate::error::{Error, Result};
@@ -42,6 +42,14 @@ pub struct Collected {
     pub done: Option<bool>,
     /// How many of `each`'s items failed.
     pub failed: Option<usize>,
+}
+
+impl IntoMemory {
+    /// For one response that the daemon reads for itself.
+    pub fn at_most(bytes: u64) -> Self {
+        let limits = Limits { bytes, bytes_of_error: bytes.min(USUAL_LIMIT), events: None, keeps_secrets: false };
+        Self { limits, paging: None, response_headers: None, prefers_markdown: false }
+    }
 }
 
 impl Delivery for IntoMemory {

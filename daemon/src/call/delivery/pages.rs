@@ -86,6 +86,9 @@ impl Walk<'_, '_> {
             url_bytes += request.url.as_str().len();
             self.read = PagesRead { next_url: Some(request.url.clone()), next_json: json, ..PagesRead::default() };
             let count = all.document.pages.len();
+            if count >= self.paging.max_pages && self.read.next_json.is_some() {
+                return Ok(Some("Paging stopped at `max_pages`: go on with `next_json` as `json`"));
+            }
             if count >= self.paging.max_pages {
                 return Ok(Some("Paging stopped at `max_pages`: go on from `next_url`"));
             }

@@ -55,6 +55,7 @@ pub struct StreamedBody {
     left: Option<u64>,
     redactor: StreamRedactor,
     may_be_short: bool,
+    trace: Vec<crate::fetch::TracedHop>,
 }
 
 impl Delivery for AsStream {
@@ -82,6 +83,7 @@ impl Delivery for AsStream {
             left: if response.has_body { response.body.length() } else { Some(0) },
             redactor: redactor_for(&headers),
             may_be_short: false,
+            trace: exchange.fetch.history().trace.clone(),
             source: Some(response.body),
         };
         let head = StreamedHead { url: exchange.fetch.request().url.clone(), headers, for_person };
@@ -120,6 +122,7 @@ impl StreamedBody {
     /// What a person is told once it has ended.
     pub fn report(&self) -> Output {
         let warning = self.may_be_short.then_some(MAY_BE_SHORT);
-        Output::new(&serde_json::json!({ "warning": warning })).marked_redacted(self.redactor.has_masked())
+        Output::new(&serde_json::json!({ "warning": warning, "trace": self.trace }))
+            .marked_redacted(self.redactor.has_masked())
     }
 }

@@ -46,6 +46,7 @@ pub(super) struct Line<'a> {
     #[serde(flatten)]
     excerpt: Option<Excerpt>,
     next_url: Option<Url>,
+    hint: Option<String>,
     trace: Option<Vec<TracedHop>>,
     path: Option<String>,
     body: Option<Box<RawValue>>,
@@ -131,8 +132,14 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
     }
     let Collected { mut document, pages, page_error, summary, done, .. } =
         errand.collect_one(call, &item.request).await?;
-    let mut line =
-        Line { status: document.status, done, next_url: pages.next_url, trace: summary.trace, ..Line::default() };
+    let mut line = Line {
+        status: document.status,
+        done,
+        next_url: pages.next_url,
+        hint: summary.hint,
+        trace: summary.trace,
+        ..Line::default()
+    };
     if let Some(error) = page_error {
         return Err(error);
     }
@@ -160,6 +167,7 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
 /// The lines as a document. It counts as an error only if all of them failed.
 pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) -> Collected {
     let text = lines.iter().map(json::text).collect::<Vec<_>>().join("\n");
+    let first = &lines.first().map(json::text).unwrap_or_default();
     let url = "about:blank".parse().expect("a valid URL");
     let body = RawBody::made_by_us(url, 0, "application/x-ndjson", text.into());
     let mut document = Document::decode(body, &*call.redactor().await);
@@ -169,7 +177,7 @@ pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) 
     let mut collected = Collected::of_document(document, AttemptSummary::since(started));
     if failed == lines.len() {
         let kind = lines.iter().find_map(|line| line.error.as_ref()).map_or(Kind::Protocol, |error| error.kind);
-        collected.page_error = Some(kind.because("every item failed; `body` says why"));
+        collected.page_error = Some(kind.because(format!("every item failed, the first as {}", quote_start(first))));
     }
     collected.failed = Some(failed);
     collected

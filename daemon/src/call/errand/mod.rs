@@ -2,6 +2,7 @@
 //! WebSocket or repeated until something holds; and then a view of what came, or a file.
 
 mod each;
+mod log_in;
 mod report;
 mod save;
 mod submit;
@@ -11,11 +12,11 @@ use std::time::Duration;
 
 pub use each::Item;
 pub use submit::FormValues;
-pub(super) use submit::fill_form;
+use submit::fill_form;
 pub use until::Until;
 
 use super::delivery::{Collected, IntoMemory, Limits, OverWebSocket, Paging, USUAL_LIMIT};
-use super::{Call, IntoFile, RequestSpec, execute};
+use super::{Call, IntoFile, RequestSpec, Target, execute};
 use crate::config::MAX_BODY;
 use crate::error::Result;
 use crate::filter::{Filters, Format};
@@ -130,11 +131,16 @@ impl Errand {
     async fn collect_one(&self, call: &Call, request: &Request) -> Result<Collected> {
         let spec = self.spec_for(call, request).await?;
         let reading = self.reading(call, &spec);
-        match (&self.steps.messages, &self.steps.until) {
-            (Some(messages), until) => Box::pin(self.converse(call, spec, reading, messages, until.as_ref())).await,
-            (None, Some(until)) => Box::pin(until.poll(call, spec, reading)).await,
-            (None, None) => execute(call, spec, reading).await,
+        let may_need_hint = matches!(spec.target, Target::InProfile { .. }).then(|| spec.clone());
+        let mut collected = match (&self.steps.messages, &self.steps.until) {
+            (Some(messages), until) => Box::pin(self.converse(call, spec, reading, messages, until.as_ref())).await?,
+            (None, Some(until)) => Box::pin(until.poll(call, spec, reading)).await?,
+            (None, None) => execute(call, spec, reading).await?,
+        };
+        if let Some(spec) = may_need_hint.filter(|_| collected.document.is_error()) {
+            collected.summary.hint = Box::pin(super::apis::hint_for(call, &spec, &collected)).await;
         }
+        Ok(collected)
     }
 
     /// For `submit`, this gets the page and gives the request that its form makes.

@@ -124,7 +124,8 @@ fn check_is_whole(collected: &Collected) -> Result<()> {
         (None, Some(status @ 300..)) => Err(refused_status(status)),
         _ if collected.done == Some(false) => unsaved(Kind::Timeout, "`until` did not hold in time"),
         _ if document.aborted == Some(AbortReason::MaxBody) => unsaved(Kind::TooLarge, "the body is over its limit"),
-        _ if document.aborted == Some(AbortReason::Timeout) => {
+        // That is how listening to a WebSocket ends.
+        _ if document.aborted == Some(AbortReason::Timeout) && document.status != Some(101) => {
             unsaved(Kind::Timeout, "the body did not arrive within `timeout`")
         }
         _ => Ok(()),

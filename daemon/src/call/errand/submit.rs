@@ -6,7 +6,7 @@ use encoding_rs::Encoding;
 use http::{HeaderValue, Method, header};
 use url::{Url, form_urlencoded};
 
-use crate::call::delivery::{Collected, IntoMemory, Limits, USUAL_LIMIT};
+use crate::call::delivery::{Collected, IntoMemory};
 use crate::call::{Call, Content, Data, Part, RequestSpec, Target, execute};
 use crate::config::MAX_BODY;
 use crate::error::{Because, Kind, Result};
@@ -31,8 +31,8 @@ pub async fn fill_form(
     if spec.session.is_none() {
         spec.own_jar.get_or_insert_with(Arc::default);
     }
-    let limits = Limits { bytes: MAX_BODY, bytes_of_error: USUAL_LIMIT, events: None, keeps_secrets: true };
-    let reading = IntoMemory { limits, paging: None, response_headers: Some(Vec::new()), prefers_markdown: false };
+    let mut reading = IntoMemory::at_most(MAX_BODY);
+    reading.limits.keeps_secrets = true;
     let first_url = crate::call::prepare::url_of(call, &spec).await?;
     let Collected { document: page, unredacted, .. } = execute(call, spec.clone(), reading).await?;
     let page_url = page.pages[0].0.clone();

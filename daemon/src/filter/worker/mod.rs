@@ -22,6 +22,7 @@ pub use html::{Entry, Filling, FormEncoding, Submission};
 pub use protocol::Notes;
 pub(super) use protocol::{Answer, Order, Source, Task};
 
+use crate::api::Api;
 use crate::config::MAX_BODY;
 
 /// Of processor time, so that a busy machine stops no honest filter.
@@ -76,9 +77,20 @@ fn perform(task: Task, input: &[u8], notes: &mut Notes) -> Filtered {
         Task::FillForm(filling, url) => {
             html::fill_form(&filling, text()?, &url, notes).map(|it| crate::json::text(&it))
         }
+        Task::IndexOpenapi => index_openapi(text()?).map(|api| crate::json::text(&api)),
+        Task::IndexGraphql => Api::from_graphql(text()?).map(|api| crate::json::text(&api)),
         Task::OutlineJson => outline::of_json(text()?),
         Task::OutlineMarkdown => Ok(outline::of_markdown(text()?)),
     }
+}
+
+fn index_openapi(text: &str) -> Filtered<Api> {
+    let document = match text.trim_start().as_bytes().first() {
+        Some(b'<') => return Err("it is a web page; look in that for the URL of the JSON or YAML that it shows".into()),
+        Some(b'{') => serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?,
+        _ => inputs::read_yaml(text)?.into_iter().next().unwrap_or_default(),
+    };
+    Api::from_openapi(&document)
 }
 
 /// Ends the process when a task outgrows its memory or its time.

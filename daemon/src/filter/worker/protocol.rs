@@ -22,6 +22,8 @@ pub enum Task {
     Find(String, Markup),
     /// With the page's URL.
     FillForm(Filling, Url),
+    IndexOpenapi,
+    IndexGraphql,
     OutlineJson,
     OutlineMarkdown,
 }

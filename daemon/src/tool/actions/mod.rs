@@ -90,7 +90,7 @@ impl AnyAction {
     pub fn parse(mut given: RawArguments) -> Result<Self> {
         let name = match Self::take_name(&mut given)? {
             Some(name) => name,
-            None if ["url", "profile", "curl"].iter().any(|name| given.has(name)) => "request",
+            None if ["url", "profile", "curl", "each"].iter().any(|name| given.has(name)) => "request",
             None => return Err(invalid("give a `url`, or an `action` such as session_list")),
         };
         Self::parse_named(name, &mut given)

@@ -1,16 +1,16 @@
 //! The items of `each`, and the request that each one makes.
 
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
 use crate::call::{Item, Requests};
 use crate::error::{Result, invalid, quote_start};
+use crate::fetch::RESERVED;
 use crate::json;
 use crate::tool::arguments::{ArgumentType, Nested, items, scalar, unquoted};
 use crate::tool::request_arguments::{Changes, GAP, Template};
 
 const MOST_ITEMS: usize = 1000;
-const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
 
 pub struct Items(Vec<Value>);
 

@@ -9,7 +9,7 @@ use std::time::Duration;
 pub use body::AnyText;
 use body::BodyArguments;
 use http::{HeaderMap, HeaderValue, Method, header};
-pub use template::{Changes, GAP, Template};
+pub use template::{Changes, GAP, Template, target};
 
 use super::arguments::{MaybeFiller, Milliseconds, Nested, Number, Pairs, StatusCode, arguments, wrong};
 use super::curl::Pasted;

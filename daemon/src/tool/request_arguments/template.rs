@@ -100,7 +100,7 @@ fn as_http(url: Option<String>) -> (Option<String>, bool) {
 }
 
 /// An unknown profile is found out later, when config.toml is at hand. curl takes a URL with no scheme for http.
-fn target(url: Option<String>, profile: Option<String>, may_lack_scheme: bool) -> Result<Target> {
+pub fn target(url: Option<String>, profile: Option<String>, may_lack_scheme: bool) -> Result<Target> {
     if let Some(profile) = profile {
         return Ok(Target::InProfile { profile, path: url.unwrap_or_default().trim().to_owned() });
     }

@@ -53,6 +53,10 @@ impl Jar {
         jar
     }
 
+    pub fn cookies(&self) -> Vec<Cookie> {
+        self.domains.values().flatten().map(|held| held.cookie.clone()).collect()
+    }
+
     pub fn header_for(&mut self, url: &Url, now: Millis) -> Option<HeaderValue> {
         let host = url.host_str()?;
         let is_secure = url.scheme() == "https" || guard::is_loopback(url);

@@ -33,6 +33,13 @@ pub fn read<'a>(
         None if framing == Some(Framing::Messages) => return Ok(Box::new(text.lines().map(json_or_text).map(Ok))),
         None if source.media_type.contains("json") => Parse::Json,
         None => match read_json(text).collect::<Result<Vec<_>, _>>() {
+            // One column of numbers is no JSON text, though jq would read it.
+            Ok(values)
+                if values.len() != 1
+                    && let Some(table @ (Parse::Csv | Parse::Tsv)) = stated(source, url) =>
+            {
+                table
+            }
             Ok(values) => return Ok(Box::new(values.into_iter().map(Ok))),
             Err(error) => guess(text, &error, source, url, notes)?,
         },
@@ -50,9 +57,7 @@ pub fn read<'a>(
 
 /// For a body that is not JSON, for the reason `error`.
 fn guess(text: &str, error: &str, source: &Source, url: &Url, notes: &mut Notes) -> Filtered<Parse> {
-    let subtype = source.media_type.rsplit(['/', '+']).next().unwrap_or_default().trim_start_matches("x-");
-    let extension = url.path().rsplit_once('.').map(|(_, extension)| extension.to_ascii_lowercase());
-    match named(subtype).or_else(|| named(&extension?)) {
+    match stated(source, url) {
         // Most likely a login page or an error, where data was expected.
         _ if source.syntax == Syntax::Html => Err(not_json(text, error) + ". Read HTML by `select` or `format`"),
         Some(parse) => Ok(parse),
@@ -64,6 +69,12 @@ fn guess(text: &str, error: &str, source: &Source, url: &Url, notes: &mut Notes)
             Ok(Parse::Text)
         }
     }
+}
+
+/// By the content type, or else by the URL's extension.
+fn stated(source: &Source, url: &Url) -> Option<Parse> {
+    let subtype = source.media_type.rsplit(['/', '+']).next().unwrap_or_default().trim_start_matches("x-");
+    named(subtype).or_else(|| named(&url.path().rsplit_once('.')?.1.to_ascii_lowercase()))
 }
 
 fn named(subtype_or_extension: &str) -> Option<Parse> {

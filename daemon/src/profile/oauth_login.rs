@@ -8,13 +8,13 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Shared};
 use http_mcp_proto::results::LoginPrompt;
 use parking_lot::Mutex;
-use serde::Serialize;
+
 use serde_json::json;
 use tokio::task::AbortHandle;
 use url::Url;
 
-use super::Profile;
 use super::secrets::FixedSecrets;
+use super::{LoginState, Profile};
 use crate::actors::{Lease, TokenRequest, Tokens};
 use crate::config::{Flow, OAuthConfig};
 use crate::error::{Because, DevicePrompt, Error, Kind, Result};
@@ -34,7 +34,7 @@ const DEAD_GRANT: [&str; 7] = [
     "login_required",
 ];
 
-pub(super) struct Login {
+pub(super) struct OAuthLogin {
     /// What its token is cached under. The client secret is no part of it, so changing that costs no login.
     key: String,
     device: Mutex<Option<DeviceLogin>>,
@@ -49,16 +49,7 @@ struct DeviceLogin {
     task: AbortHandle,
 }
 
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum LoginState {
-    NotNeeded,
-    LoggedOut,
-    Pending,
-    LoggedIn,
-}
-
-impl Login {
+impl OAuthLogin {
     pub fn new(name: &str, config: &OAuthConfig, earlier: Option<&Arc<Self>>) -> Arc<Self> {
         let OAuthConfig { flow, issuer, token_url, client_id, scope, audience, extra_params, .. } = config;
         let is_machine = *flow == Flow::ClientCredentials;
@@ -67,6 +58,13 @@ impl Login {
         match earlier {
             Some(earlier) if earlier.key == key => Arc::clone(earlier),
             _ => Arc::new(Self { key, device: Mutex::default(), starting: Default::default() }),
+        }
+    }
+
+    /// Ends a device login that is under way.
+    pub fn call_off(&self) {
+        if let Some(pending) = self.device.lock().take() {
+            pending.task.abort();
         }
     }
 
@@ -83,7 +81,7 @@ impl Profile {
         fixed: &Arc<FixedSecrets>,
         rejected: Option<Arc<Token>>,
     ) -> Result<Option<Arc<Token>>> {
-        let Some(login) = &self.login else { return Ok(None) };
+        let Some(login) = &self.oauth_login else { return Ok(None) };
         let profile = Some(self.name().to_owned());
         let request =
             TokenRequest { key: login.key.clone(), profile, rejected: rejected.clone(), ..TokenRequest::default() };
@@ -125,7 +123,11 @@ impl Profile {
     }
 
     /// Logs a person in, once `show` has told them where to go.
-    pub async fn log_in(self: &Arc<Self>, sender: &Sender, show: impl FnOnce(LoginPrompt)) -> Result<()> {
+    pub(super) async fn log_in_by_oauth(
+        self: &Arc<Self>,
+        sender: &Sender,
+        show: impl FnOnce(LoginPrompt),
+    ) -> Result<()> {
         let (config, _) = self.oauth()?;
         let fixed = self.fixed_secrets(sender.settings(), None).await?;
         let client = self.client(sender, &fixed).await?;
@@ -148,16 +150,7 @@ impl Profile {
         }
     }
 
-    /// Says whether there was a login to forget.
-    pub async fn log_out(&self, tokens: &Tokens) -> Result<bool> {
-        let (_, login) = self.oauth()?;
-        if let Some(pending) = login.device.lock().take() {
-            pending.task.abort();
-        }
-        Ok(tokens.clear(Some(self.name().to_owned())).await? > 0)
-    }
-
-    pub(super) async fn login_state(&self, tokens: &Tokens) -> Result<LoginState> {
+    pub(super) async fn oauth_state(&self, tokens: &Tokens) -> Result<LoginState> {
         let login = match self.oauth() {
             Ok((config, login)) if config.flow != Flow::ClientCredentials => login,
             _ => return Ok(LoginState::NotNeeded),
@@ -260,9 +253,9 @@ impl Profile {
         Metadata::fetch(sender, Endpoint::trusted(issuer, self.tls.clone())).await
     }
 
-    fn oauth(&self) -> Result<(&OAuthConfig, &Arc<Login>)> {
-        let missing = || Kind::Config.because(format!("profile `{}` has no `oauth2`, so it has no login", self.name()));
-        self.config.oauth2.as_ref().zip(self.login.as_ref()).ok_or_else(missing)
+    pub(super) fn oauth(&self) -> Result<(&OAuthConfig, &Arc<OAuthLogin>)> {
+        let missing = || Kind::Config.because(format!("profile `{}` has no `oauth2` or `login`", self.name()));
+        self.config.oauth2.as_ref().zip(self.oauth_login.as_ref()).ok_or_else(missing)
     }
 }
 
