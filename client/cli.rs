@@ -10,7 +10,7 @@ use http_mcp_proto::{Table, Version, launch};
 
 use crate::commands::install::Host;
 use crate::commands::request::{self, Download, Request};
-use crate::commands::{self, daemon, doctor, install, profiles, service, tables};
+use crate::commands::{self, connect, daemon, doctor, install, profiles, service, tables};
 
 const EXAMPLES: &str = "\
 Run with no command by an MCP host, it is that host's stdio server.
@@ -36,10 +36,14 @@ enum Command {
     /// Register with an MCP host
     Install {
         host: Host,
+        /// Register this remote MCP server's profile, by way of `connect`
+        name: Option<String>,
         /// Show the entry and change nothing
         #[arg(long)]
         print: bool,
     },
+    /// Be a stdio MCP server that stands for a remote one
+    Connect(connect::Connect),
     /// Add a profile: an API, and a secret that agents use but never see
     Add(profiles::NewProfile),
     /// Remove a profile, with its secret and its login
@@ -190,7 +194,8 @@ pub fn run() -> Result<ExitCode> {
         Command::Key(Key::Revoke { name }) => commands::revoke_key(name)?,
         Command::Open { path, allow } => commands::open(&path, allow)?,
 
-        Command::Install { host, print } => install::run(host, print)?,
+        Command::Connect(remote) => connect::run(remote)?,
+        Command::Install { host, name, print } => install::run(host, name, print)?,
         Command::Service(Service::Install { print }) => service::install(print)?,
         Command::Service(Service::Uninstall) => service::uninstall()?,
         Command::Completions { shell } => {

@@ -27,7 +27,10 @@ pub struct Frozen;
 
 /// One end of a connection. Clones share it, so that one thread may read while another writes.
 #[derive(Clone)]
-pub struct Connection(Arc<Stream>);
+pub struct Connection {
+    stream: Arc<Stream>,
+    is_to_older_daemon: bool,
+}
 
 /// The variables that may be settings. The daemon knows which are, so a new one needs no new shim.
 pub fn hello() -> Hello {
@@ -62,19 +65,33 @@ impl Connection {
         bail!("the daemon does not take connections; see {}", home.log().display())
     }
 
+    /// For what an older daemon would not understand. Our hello has asked any such daemon to make way.
+    pub fn open_to_current(home: &Home, hello: &Hello) -> Result<Self> {
+        let started = std::time::Instant::now();
+        loop {
+            let connection = Self::open(home, hello)?;
+            if !connection.is_to_older_daemon || started.elapsed() > GREETING_PATIENCE {
+                return Ok(connection);
+            }
+            drop(connection);
+            std::thread::sleep(Duration::from_millis(100));
+        }
+    }
+
     /// `None` if no daemon runs. Once it has greeted us, it will read whatever we send.
     pub fn to_running(home: &Home, hello: &Hello) -> Result<Option<Self>> {
         let greet = || {
-            let mut connection = Self(Arc::new(os::connect(home)?));
+            let mut connection = Self { stream: Arc::new(os::connect(home)?), is_to_older_daemon: false };
             let mut greeting = Version::current().preamble();
             frame::append(&ToDaemon::Hello(hello.clone()), &mut greeting);
-            (&*connection.0).write_all(&greeting)?;
+            (&*connection.stream).write_all(&greeting)?;
             let mut preamble = [0; Version::PREAMBLE_LEN];
             // A named pipe has no time limits.
-            let _ = connection.0.set_recv_timeout(Some(GREETING_PATIENCE));
+            let _ = connection.stream.set_recv_timeout(Some(GREETING_PATIENCE));
             connection.read_exact(&mut preamble)?;
-            let _ = connection.0.set_recv_timeout(None);
-            Version::from_preamble(&preamble).map(|_| connection)
+            let _ = connection.stream.set_recv_timeout(None);
+            connection.is_to_older_daemon = Version::from_preamble(&preamble)? < Version::current();
+            io::Result::Ok(connection)
         };
         match greet() {
             Err(error) if error.kind() == io::ErrorKind::PermissionDenied => Err(error).with_context(|| {
@@ -88,7 +105,7 @@ impl Connection {
     }
 
     pub fn send(&self, message: &ToDaemon<'_>) -> io::Result<()> {
-        (&*self.0).write_all(&frame::encode(message))
+        (&*self.stream).write_all(&frame::encode(message))
     }
 
     /// Runs one command to its end: whether it failed, and its result as JSON.
@@ -125,14 +142,14 @@ impl Connection {
 
 impl Read for Connection {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        (&*self.0).read(buffer)
+        (&*self.stream).read(buffer)
     }
 }
 
 #[cfg(unix)]
 impl std::os::fd::AsFd for Connection {
     fn as_fd(&self) -> std::os::fd::BorrowedFd<'_> {
-        let Stream::UdSocket(socket) = &*self.0;
+        let Stream::UdSocket(socket) = &*self.stream;
         socket.as_fd()
     }
 }

@@ -1,6 +1,7 @@
 //! The commands for people. Those that are one question to the daemon are here.
 
 mod body;
+pub mod connect;
 pub mod daemon;
 pub mod doctor;
 mod errand;
@@ -50,7 +51,10 @@ pub fn login(profile: String) -> Result<()> {
         if let Some(code) = user_code {
             say(format_args!("and enter the code {code}"))?;
         }
-        browse(&url);
+        match http_mcp::browser::chosen() {
+            Some(_) => http_mcp::browser::open(&url).unwrap_or_else(terminal::complain),
+            None => browse(&url),
+        }
         Ok(())
     })?;
     say(format_args!("Profile {profile} is logged in."))

@@ -36,8 +36,14 @@ pub struct NewProfile {
     #[arg(long, value_name = "USER", group = "credential")]
     digest: Option<String>,
     /// The API's document, if it is not in a usual place
-    #[arg(long, value_name = "URL_OR_FILE")]
+    #[arg(long, value_name = "URL_OR_FILE", group = "kind")]
     openapi: Option<String>,
+    /// It is a GraphQL endpoint
+    #[arg(long, group = "kind")]
+    graphql: bool,
+    /// It is an MCP server
+    #[arg(long, group = "kind")]
+    mcp: bool,
     /// A line that tells agents what it is for
     #[arg(long, value_name = "TEXT")]
     description: Option<String>,
@@ -71,6 +77,13 @@ pub fn add(new: NewProfile) -> Result<()> {
     }
 }
 
+pub fn check_exists(name: &str) -> Result<()> {
+    let document = read(&Home::locate()?.config())?;
+    let exists = document.get("profile").is_some_and(|profiles| profiles.get(name).is_some());
+    ensure!(exists, "config.toml has no profile {name}; make it with `http-mcp add {name} URL`");
+    Ok(())
+}
+
 pub fn remove(name: &str) -> Result<()> {
     let config = Home::locate()?.config();
     let document = read(&config)?;
@@ -97,6 +110,9 @@ impl NewProfile {
         if let Some(openapi) = &self.openapi {
             let file = || std::path::absolute(openapi).map(|path| path.display().to_string());
             table["openapi"] = value(if openapi.contains("://") { openapi.clone() } else { file()? });
+        }
+        for (key, _) in [("graphql", self.graphql), ("mcp", self.mcp)].into_iter().filter(|(_, is_so)| *is_so) {
+            table[key] = value(true);
         }
         Ok(table)
     }

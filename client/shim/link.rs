@@ -6,13 +6,14 @@ use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
 use anyhow::{Result, bail};
-use http_mcp_proto::{FromDaemon, Hello, Home, ToDaemon, frame};
+use http_mcp_proto::{FromDaemon, Hello, Home, Remote, ToDaemon, frame};
 use parking_lot::Mutex;
 
 use super::host::{Batch, Host, Request};
 use super::line::Line;
 use super::message::Message;
 use crate::connection::Connection;
+use crate::{browser, terminal};
 
 /// The host waits for no such ids, so the replies to them are dropped.
 const REPLAY_ID: &str = "\"http-mcp replay\"";
@@ -39,6 +40,8 @@ pub struct Link {
 pub struct Handshake {
     pub initialize: Option<String>,
     pub initialized: Option<String>,
+    /// The server that the shim stands for, if it is not the daemon's own.
+    pub remote: Option<Remote>,
 }
 
 impl Link {
@@ -90,7 +93,8 @@ impl Link {
         if let Some(receiver) = self.receiver.take() {
             let _ = receiver.join();
         }
-        self.adopt(Connection::open(&Home::locate()?, &self.hello)?);
+        let open = if self.handshake.remote.is_some() { Connection::open_to_current } else { Connection::open };
+        self.adopt(open(&Home::locate()?, &self.hello)?);
         Ok(())
     }
 
@@ -107,6 +111,9 @@ impl Link {
     }
 
     fn adopt(&mut self, connection: Connection) {
+        if let Some(remote) = self.handshake.remote.clone() {
+            let _ = connection.send(&ToDaemon::Connect(remote));
+        }
         for (id, line) in [(Some(REPLAY_ID), &self.handshake.initialize), (None, &self.handshake.initialized)] {
             // If this fails, so will the request that follows.
             let _ = line.as_ref().map(|line| connection.send(&ToDaemon::Line { id, line: line.as_bytes() }));
@@ -140,6 +147,11 @@ fn receive(connection: Connection, host: &Host, sender: &Sender) {
             }
             Ok(FromDaemon::Notice { id, line }) => host.notice(id, line.into()),
             Ok(FromDaemon::Unprompted { line }) => host.say(line, None),
+            Ok(FromDaemon::OpenInBrowser(url)) => {
+                terminal::complain(format_args!("to log in, open {url}"));
+                browser::open(url)
+                    .unwrap_or_else(|error| terminal::complain(format_args!("cannot open a browser: {error}")));
+            }
             Ok(FromDaemon::Retiring) => {
                 // The lock's holder may be waiting for the daemon, which may be waiting for us to read.
                 let sender = Arc::clone(sender);

@@ -12,8 +12,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use host::{Batch, Host};
-use http_mcp_proto::Hello;
 use http_mcp_proto::frame::MAX_LINE;
+use http_mcp_proto::{Hello, Remote};
 use link::{Handshake, Link};
 use message::{INTERNAL_ERROR, INVALID_REQUEST, Message, PARSE_ERROR};
 use serde_json::value::RawValue;
@@ -31,10 +31,22 @@ pub fn run() -> ! {
     Shim { chances_to_slim: CHANCES_TO_SLIM, ..Shim::new(connection::hello(), Handshake::default()) }.serve()
 }
 
+/// Stands for a remote server. It slims down at once, since doing so later would cost its session.
+pub fn run_for(remote: Remote) -> ! {
+    let handshake = Handshake { remote: Some(remote), ..Handshake::default() };
+    let hello = connection::hello();
+    if cfg!(target_os = "linux") {
+        slim::hand_over(&hello, &handshake);
+    }
+    resume(hello, handshake)
+}
+
 /// Goes on from where the shim in `http-mcp` handed over.
 fn resume(hello: Hello, handshake: Handshake) -> ! {
     let mut shim = Shim::new(hello, handshake);
-    shim.link.rejoin();
+    if shim.link.handshake.remote.is_none() {
+        shim.link.rejoin();
+    }
     shim.serve()
 }
 

@@ -13,6 +13,7 @@ use crate::connection;
 /// Not arguments, which every user can read.
 const INITIALIZE: &str = "MCP_SHIM_INITIALIZE";
 const INITIALIZED: &str = "MCP_SHIM_INITIALIZED";
+const REMOTE: &str = "MCP_SHIM_REMOTE";
 
 /// Turns into the `-shim` file beside our own. Returns if there is none to trust.
 #[cfg(unix)]
@@ -27,7 +28,8 @@ pub(super) fn hand_over(hello: &Hello, handshake: &Handshake) {
     let is_ours = owner(&slim).is_some_and(|it| owner(whole) == Some(it));
     // There is no way back, so it must first show that it runs, and is not left over from another release.
     if is_ours && Command::new(&slim).output().is_ok_and(|answer| answer.stdout == introduction().as_bytes()) {
-        let lines = [(INITIALIZE, &handshake.initialize), (INITIALIZED, &handshake.initialized)];
+        let remote = serde_json::to_string(&handshake.remote).ok();
+        let lines = [(INITIALIZE, &handshake.initialize), (INITIALIZED, &handshake.initialized), (REMOTE, &remote)];
         let lines = lines.map(|(name, line)| (name, line.as_deref().unwrap_or_default()));
         let _ = Command::new(&slim).args([whole, &hello.folder]).envs(lines).exec();
     }
@@ -42,7 +44,9 @@ pub fn take_over() {
     let argument = |number| env::args_os().nth(number)?.into_string().ok();
     match (argument(1), argument(2), line(INITIALIZE), line(INITIALIZED)) {
         (Some(executable), Some(folder), Some(initialize), Some(initialized)) => {
-            super::resume(Hello { executable, folder, ..connection::hello() }, Handshake { initialize, initialized })
+            let remote = env::var(REMOTE).ok().and_then(|remote| serde_json::from_str(&remote).ok());
+            let handshake = Handshake { initialize, initialized, remote };
+            super::resume(Hello { executable, folder, ..connection::hello() }, handshake)
         }
         _ => print!("{}", introduction()),
     }

@@ -15,6 +15,9 @@ mod admin;
 /// The listener's keys.
 mod keys;
 
+/// `connect`: a host's session with a remote MCP server.
+mod bridge;
+
 /// The MCP handler, with progress and cancellation.
 mod mcp;
 

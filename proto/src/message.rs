@@ -15,6 +15,16 @@ pub enum ToDaemon<'a> {
     /// The answer to [`FromDaemon::Retiring`]: nothing follows on this connection.
     Goodbye,
     Command(Command),
+    /// Right after the hello: the lines that follow are for this server.
+    Connect(Remote),
+}
+
+/// A remote MCP server.
+#[derive(Clone, Debug, PartialEq, Encode, Decode, serde::Serialize, serde::Deserialize)]
+pub struct Remote {
+    /// A profile's name, or a URL.
+    pub target: String,
+    pub headers: Vec<(String, String)>,
 }
 
 #[derive(Debug, PartialEq, Encode, BorrowDecode)]
@@ -36,6 +46,8 @@ pub enum FromDaemon<'a> {
     ToolResult { id: &'a str, around_text: [&'a [u8]; 2], around_body: [&'a [u8]; 2] },
     /// A request or notification of the daemon's own, with its newline. The host's response comes back as a line.
     Unprompted { line: &'a [u8] },
+    /// The page of a login that the person must see.
+    OpenInBrowser(&'a str),
 }
 
 /// Who a client is. The daemon parses the variables, so a new setting breaks no old shim.

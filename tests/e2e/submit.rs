@@ -39,6 +39,7 @@ fn a_form_is_sent_with_its_own_values_its_cookies_and_our_changes() {
     assert_eq!((server.last().field("go").as_deref(), server.last().field("pin")), (Some("drop"), None));
     agent.ok(json!({ "url": page, "submit": "#search", "form": { "q": "é &" } }));
     assert_eq!(server.last().line(), "GET /find?q=%C3%A9+%26");
+    assert_eq!(agent.call(json!({ "url": page, "format": "forms", "jq": ".[1].fields.title" })).body(), "\"Old\"");
     agent.get(server.url("/later"));
     assert_eq!(server.last().header("cookie"), None);
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 
-use super::{Entry, NAME};
+use super::Entry;
 
 /// `section` is the key that holds the servers. `is_typed` hosts want `"type": "stdio"`.
 pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Result<String> {
@@ -23,14 +23,20 @@ pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Res
     let child = |parent: &CstObject, name: &str| {
         parent.object_value_or_create(name).with_context(|| format!("`{name}` is not an object"))
     };
-    let server = child(&child(&root.object_value_or_create().context("it does not hold an object")?, section)?, NAME)?;
-    if is_typed {
+    let server =
+        child(&child(&root.object_value_or_create().context("it does not hold an object")?, section)?, &entry.name)?;
+    // An entry by which the host reached this server itself.
+    for key in ["url", "httpUrl", "headers"] {
+        server.get(key).into_iter().for_each(|property| property.remove());
+    }
+    if is_typed || server.get("type").is_some() {
         set(&server, "type", "stdio".into());
     }
     set(&server, "command", entry.command.as_str().into());
     // An entry from the Node server has that server's script here.
-    if server.array_value("args").is_none_or(|arguments| !arguments.elements().is_empty()) {
-        set(&server, "args", CstInputValue::Array(Vec::new()));
+    let written = server.array_value("args").and_then(|it| serde_json::from_str::<Vec<String>>(&it.to_string()).ok());
+    if written.as_ref() != Some(&entry.arguments) {
+        set(&server, "args", CstInputValue::Array(entry.arguments.iter().map(|it| it.as_str().into()).collect()));
     }
     let env = child(&server, "env")?;
     for (name, value) in entry.env.iter().filter(|(name, _)| env.get(name).is_none()) {

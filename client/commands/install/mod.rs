@@ -29,7 +29,9 @@ pub enum Host {
 
 /// Our entry. Its `env` is only a default: what the user has set there stays.
 struct Entry {
+    name: String,
     command: String,
+    arguments: Vec<String>,
     env: Vec<(&'static str, String)>,
     /// Variables that the host would otherwise keep from us.
     forwarded: Vec<&'static str>,
@@ -57,8 +59,12 @@ impl Host {
         })
     }
 
-    fn entry(self) -> Result<Entry> {
-        let mut env = vec![("HTTP_MAX_CHARS", self.chars_shown_whole().to_string()), ("HTTP_BRIEF", "1".into())];
+    /// `remote` is the profile to connect to, if the entry is not for our own tools.
+    fn entry(self, remote: Option<String>) -> Result<Entry> {
+        let mut env = Vec::new();
+        if remote.is_none() {
+            env.extend([("HTTP_MAX_CHARS", self.chars_shown_whole().to_string()), ("HTTP_BRIEF", "1".into())]);
+        }
         env.extend(Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string())));
         let network = PROXY_VARIABLES.iter().chain(CERTIFICATE_VARIABLES).copied();
         let mut forwarded = Vec::new();
@@ -69,7 +75,14 @@ impl Host {
             Self::Gemini => env.extend(network.map(|name| (name, format!("${{{name}:-}}")))),
             Self::ClaudeCode | Self::ClaudeDesktop => {}
         }
-        Ok(Entry { command: files::installed_binary()?.display().to_string(), env, forwarded })
+        forwarded.extend((self == Self::Codex && remote.is_some()).then_some("BROWSER"));
+        Ok(Entry {
+            arguments: remote.iter().flat_map(|name| ["connect".to_owned(), name.clone()]).collect(),
+            name: remote.unwrap_or_else(|| NAME.to_owned()),
+            command: files::installed_binary()?.display().to_string(),
+            env,
+            forwarded,
+        })
     }
 
     /// VS Code cuts a result at about 8 KB and Codex at about 10 KB, which must also hold its other fields.
@@ -94,8 +107,12 @@ impl Host {
     }
 }
 
-pub fn run(host: Host, only_print: bool) -> Result<()> {
-    let entry = host.entry()?;
+pub fn run(host: Host, remote: Option<String>, only_print: bool) -> Result<()> {
+    if let Some(name) = &remote {
+        super::profiles::check_exists(name)?;
+    }
+    let entry = host.entry(remote)?;
+    let name = &entry.name;
     let path = host.config_file()?;
     if only_print {
         eprintln!("For {}:", path.display());
@@ -108,8 +125,8 @@ pub fn run(host: Host, only_print: bool) -> Result<()> {
     };
     let after = host.register(&before, &entry).with_context(untouched)?;
     if after == before {
-        return say(format_args!("{NAME} is already registered in {}", path.display()));
+        return say(format_args!("{name} is already registered in {}", path.display()));
     }
     files::replace(&path, after.as_bytes())?;
-    say(format_args!("Registered {NAME} in {}. Restart the host to load it.", path.display()))
+    say(format_args!("Registered {name} in {}. Restart the host to load it.", path.display()))
 }

@@ -3,19 +3,24 @@
 use anyhow::{Context, Result, anyhow};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use super::{Entry, NAME};
+use super::Entry;
 
 pub fn register(text: &str, entry: &Entry) -> Result<String> {
     // The error's own text quotes the line, which may hold a secret.
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         anyhow!("line {}: {}", http_mcp_daemon::line_of(text, error.span()), error.message())
     })?;
-    let server = child(child(document.as_table_mut(), "mcp_servers")?, NAME)?;
+    let server = child(child(document.as_table_mut(), "mcp_servers")?, &entry.name)?;
+    // An entry by which the host reached this server itself.
+    for key in ["url", "bearer_token_env_var", "http_headers", "env_http_headers"] {
+        server.remove(key);
+    }
     if server.get("command").and_then(Item::as_str) != Some(&entry.command) {
         server.insert("command", value(&entry.command));
     }
-    if server.get("args").and_then(Item::as_array).is_some_and(|arguments| !arguments.is_empty()) {
-        server.insert("args", value(Array::new()));
+    let written = server.get("args").and_then(Item::as_array).into_iter().flatten().map(|it| it.as_str());
+    if !written.eq(entry.arguments.iter().map(|it| Some(it.as_str()))) {
+        server.insert("args", value(Array::from_iter(&entry.arguments)));
     }
     let forwarded = server.entry("env_vars").or_insert(value(Array::new())).as_array_mut();
     let forwarded = forwarded.context("`env_vars` is not an array")?;

@@ -6,6 +6,7 @@
 mod apis;
 mod as_curl;
 mod caller;
+mod cancellation;
 mod content;
 mod delivery;
 mod errand;
@@ -17,9 +18,10 @@ mod services;
 mod spec;
 mod state;
 
-pub use apis::{ApiSource, Apis, probe};
+pub use apis::{ApiSource, Apis, draw_challenge, probe};
 pub use as_curl::{Shell, as_curl};
 pub use caller::{Caller, NamedCaller};
+pub use cancellation::cancellation_notice;
 pub use delivery::{AsStream, IntoFile, Paging, StreamedBody};
 pub use errand::{Ending, Errand, FormValues, Item, Presentation, Request as ErrandRequest, Requests, Steps, Until};
 pub use execute::execute;

@@ -15,6 +15,8 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 pub enum Access {
     Agent,
+    /// A host that stands behind `connect`.
+    Bridge,
     /// Somebody at a terminal.
     Person,
     /// The holder of a web key.
@@ -42,6 +44,8 @@ pub struct Policy {
     pub decodes: bool,
     /// Whether naming a session is enough to make it.
     pub creates_sessions: bool,
+    /// Whether an MCP server's URL counts as a profile. The guard trusts a profile, so only the user's own word may.
+    pub takes_url_for_profile: bool,
 }
 
 impl Policy {
@@ -49,6 +53,7 @@ impl Policy {
         let agent = Self::of_agent(Settings::resolve(environment, config)?);
         Ok(match access {
             Access::Agent => agent,
+            Access::Bridge => Self { takes_url_for_profile: true, ..agent },
             Access::Person => agent.for_person(environment.folder.clone()),
             Access::Key { id, profiles } => {
                 let scope = Scope { namespace: id.clone(), owner: Some(id.clone()) };
@@ -72,6 +77,7 @@ impl Policy {
             max_redirects: 5,
             decodes: true,
             creates_sessions: false,
+            takes_url_for_profile: false,
             settings: Arc::new(settings),
         }
     }
@@ -90,6 +96,7 @@ impl Policy {
             max_redirects: 50,
             decodes: false,
             creates_sessions: true,
+            takes_url_for_profile: true,
             ..self
         }
     }

@@ -102,6 +102,12 @@ async fn locate(call: &Call, target: Target) -> Result<Place> {
             let (rules, profile) = look_up(&profile).await?;
             Place { url: rules.url(&path)?, rules: Some(rules), profile }
         }
+        Target::AtOriginOf { profile, url } => {
+            let (rules, profile) = look_up(&profile).await?;
+            let rules = rules.for_whole_origin();
+            rules.check_covers(&url)?;
+            Place { url, rules: Some(Arc::new(rules)), profile }
+        }
         Target::Trusted { profile, url } => match look_up(&profile).await? {
             (rules, profile) if rules.covers(&url) => Place { url, rules: Some(rules), profile },
             (rules, _) => Place { rules: Some(Arc::new(rules.trusting_only(&url))), url, profile: None },

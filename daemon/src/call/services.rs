@@ -93,6 +93,17 @@ impl Services {
         self.profiles.get(name)
     }
 
+    pub fn profile_or_url(&self, name: &str) -> Result<Arc<Profile>> {
+        self.profiles.get_or_make(name)
+    }
+
+    /// Has those of the user's own headers redacted that look like credentials.
+    pub fn keep_secret<'a>(&self, profile: &str, headers: impl Iterator<Item = (&'a str, &'a str)>) {
+        let values = headers.filter(|(name, _)| crate::fetch::is_secret_name(name)).map(|(_, value)| value);
+        self.profiles
+            .add_secrets(profile, values.filter_map(|value| value.rsplit(' ').next()).map(Into::into).collect());
+    }
+
     /// Waits until config.toml is sound enough for a call, which may need a profile from it.
     pub async fn wait_for_config(&self, needs_profile: bool, progress: &Progress) {
         loop {

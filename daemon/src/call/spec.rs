@@ -50,6 +50,11 @@ pub enum Target {
         profile: String,
         path: String,
     },
+    /// Where a profile's own server has said to send, which may be anywhere on its origin.
+    AtOriginOf {
+        profile: String,
+        url: Url,
+    },
     /// A URL that the user has named for this profile. The guard trusts it, wherever it lies.
     Trusted {
         profile: String,

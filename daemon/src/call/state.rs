@@ -53,6 +53,13 @@ impl Call {
         }
     }
 
+    /// The same, for a call that has no result to finish with. A failure is noted for the history.
+    pub async fn noting_failure<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.unless_cancelled_or_panicking(work)
+            .await
+            .inspect_err(|error| self.ticket().record_outcome(Some(error.kind)))
+    }
+
     /// Redacts the call's result, and notes for the history how it ended.
     pub async fn finish(&self, outcome: Result<Output>) -> Reply {
         let mut reply = self.redact(outcome.unwrap_or_else(Output::from)).await;
@@ -104,7 +111,11 @@ impl Call {
             let problem = format!("this key lacks the scope relay:{name}; make one with `http-mcp key create`");
             return Err(Kind::Blocked.because(problem));
         }
-        self.profiles().get(name)
+        if self.policy().takes_url_for_profile { self.profiles().get_or_make(name) } else { self.profiles().get(name) }
+    }
+
+    pub async fn forget_oauth_client(&self, profile: &str) -> Result<()> {
+        self.profiles().forget_oauth_client(profile).await
     }
 
     pub async fn list_profiles(&self) -> Result<Vec<ListedProfile>> {

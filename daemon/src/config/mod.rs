@@ -65,6 +65,15 @@ impl Config {
         Ok(config)
     }
 
+    /// With one profile, which is named by its URL.
+    pub fn of_mcp_server(url: &str) -> Result<Self> {
+        check_base_url(url)
+            .map_err(|_| crate::error::invalid("the server's URL must be http:// or https://, with no user"))?;
+        let written = toml::Table::from_iter([("base_url".to_owned(), url.into()), ("mcp".to_owned(), true.into())]);
+        let profile = written.try_into().map_err(crate::error::internal)?;
+        Ok(Self { profiles: [(url.to_owned(), profile)].into(), ..Self::default() })
+    }
+
     fn has_keys_of(&self, other: &Self) -> bool {
         self.keys.is_superset(&other.keys)
     }

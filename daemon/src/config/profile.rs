@@ -31,7 +31,7 @@ pub struct ProfileConfig {
     pub headers: Vec<(HeaderName, SecretSource)>,
     #[serde(default)]
     pub query: BTreeMap<String, SecretSource>,
-    #[serde(default, deserialize_with = "oauth")]
+
     pub oauth2: Option<OAuthConfig>,
     #[serde(default, deserialize_with = "methods")]
     pub methods: Option<Vec<Method>>,
@@ -71,7 +71,28 @@ impl ProfileConfig {
         })
     }
 
+    pub fn is_mcp_server(&self) -> bool {
+        self.mcp || self.tools.is_some()
+    }
+
+    /// Whether the way to log in is left for its MCP server to name.
+    pub fn discovers_login(&self) -> bool {
+        let has_other_way = self.bearer.is_some()
+            || self.basic_auth.is_some()
+            || self.digest_auth.is_some()
+            || self.aws.is_some()
+            || self.login.is_some()
+            || self.headers.iter().any(|(name, _)| name == http::header::AUTHORIZATION);
+        self.is_mcp_server() && self.oauth2.as_ref().map_or(!has_other_way, |oauth| !oauth.is_complete())
+    }
+
     pub(super) fn check(&self) -> Result<(), &'static str> {
+        if let Some(oauth) = &self.oauth2
+            && let Some(lack) = oauth.lack()
+            && !(self.is_mcp_server() && oauth.suits_discovery())
+        {
+            return Err(lack);
+        }
         let has_scheme = self.bearer.is_some() || self.basic_auth.is_some() || self.oauth2.is_some();
         let signers = usize::from(self.aws.is_some()) + usize::from(self.digest_auth.is_some());
         let clashes = [
@@ -108,9 +129,12 @@ impl ClientCert {
     }
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
+/// For an MCP server all of it may be left out.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct OAuthConfig {
+    pub client_metadata_url: Option<Url>,
+    pub resource: Option<bool>,
     pub flow: Flow,
     pub issuer: Option<Url>,
     pub token_url: Option<Url>,
@@ -123,19 +147,49 @@ pub struct OAuthConfig {
     pub auth_method: Option<AuthMethod>,
     pub scope: Option<String>,
     pub audience: Option<String>,
-    #[serde(default)]
     pub extra_params: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+impl OAuthConfig {
+    /// Whether it says all that a login needs, with no word from a server.
+    pub fn is_complete(&self) -> bool {
+        self.lack().is_none()
+    }
+
+    fn lack(&self) -> Option<&'static str> {
+        let (needed, start_is_known) = match self.flow {
+            Flow::Unstated => return Some("`oauth2` is missing field `flow`"),
+            _ if self.client_id.is_empty() => return Some("`oauth2` is missing field `client_id`"),
+            Flow::ClientCredentials => ("this flow needs an issuer, or token_url", true),
+            Flow::Device => (
+                "this flow needs an issuer, or token_url and device_authorization_url",
+                self.device_authorization_url.is_some(),
+            ),
+            Flow::AuthorizationCode => {
+                ("this flow needs an issuer, or token_url and authorization_url", self.authorization_url.is_some())
+            }
+        };
+        (self.issuer.is_none() && !(start_is_known && self.token_url.is_some())).then_some(needed)
+    }
+
+    fn suits_discovery(&self) -> bool {
+        let lacks_own_client = self.flow == Flow::ClientCredentials && self.client_id.is_empty();
+        self.flow != Flow::Device && !lacks_own_client && self.token_url.is_none() && self.authorization_url.is_none()
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Flow {
+    #[default]
+    #[serde(skip)]
+    Unstated,
     ClientCredentials,
     Device,
     AuthorizationCode,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AuthMethod {
     Basic,
@@ -204,17 +258,4 @@ fn headers<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<(HeaderName
 fn methods<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Vec<Method>>, D::Error> {
     let method = |name: String| name.trim().to_uppercase().parse().map_err(D::Error::custom);
     Vec::deserialize(deserializer)?.into_iter().map(method).collect::<Result<_, _>>().map(Some)
-}
-
-fn oauth<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<OAuthConfig>, D::Error> {
-    let config = OAuthConfig::deserialize(deserializer)?;
-    let (needed, start_is_known) = match config.flow {
-        Flow::ClientCredentials => ("token_url", true),
-        Flow::Device => ("token_url and device_authorization_url", config.device_authorization_url.is_some()),
-        Flow::AuthorizationCode => ("token_url and authorization_url", config.authorization_url.is_some()),
-    };
-    if config.issuer.is_none() && !(start_is_known && config.token_url.is_some()) {
-        return Err(D::Error::custom(format!("this flow needs an issuer, or {needed}")));
-    }
-    Ok(Some(config))
 }

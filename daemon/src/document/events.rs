@@ -1,5 +1,14 @@
 //! Where the events of a stream end: server-sent events, or one JSON value a line.
 
+use std::time::Duration;
+
+const LONGEST_ID: usize = 4096;
+
+pub fn is_event_stream(media_type: Option<&http::HeaderValue>) -> bool {
+    let text = media_type.and_then(|value| value.to_str().ok());
+    text.is_some_and(|text| text.to_ascii_lowercase().contains("text/event-stream"))
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Framing {
     Sse,
@@ -26,11 +35,24 @@ pub struct EventScanner {
     line_start: usize,
     searched_to: usize,
     data: Option<Vec<u8>>,
+    /// Of the event that is being read, and of the last whole one.
+    pending_id: Option<Vec<u8>>,
+    last_id: Option<Vec<u8>>,
+    retry: Option<Duration>,
 }
 
 impl EventScanner {
     pub fn new(framing: Framing) -> Self {
-        Self { framing, line_start: 0, searched_to: 0, data: None }
+        Self { framing, line_start: 0, searched_to: 0, data: None, pending_id: None, last_id: None, retry: None }
+    }
+
+    pub fn last_id(&self) -> Option<&[u8]> {
+        self.last_id.as_deref()
+    }
+
+    /// How long the server wants a client to wait before it comes back.
+    pub fn retry(&self) -> Option<Duration> {
+        self.retry
     }
 
     /// Where the last event that was found ends.
@@ -54,7 +76,12 @@ impl EventScanner {
             match self.framing {
                 Framing::Lines if line.trim_ascii().is_empty() => {}
                 Framing::Lines | Framing::Messages => return Some(line.to_vec()),
-                Framing::Sse if line.is_empty() && self.data.is_some() => return self.data.take(),
+                Framing::Sse if line.is_empty() => {
+                    self.last_id = self.pending_id.take().or(self.last_id.take());
+                    if self.data.is_some() {
+                        return self.data.take();
+                    }
+                }
                 Framing::Sse => self.add_field(line),
             }
         }
@@ -68,11 +95,15 @@ impl EventScanner {
     }
 
     fn add_field(&mut self, line: &[u8]) {
-        let Some(value) = line.strip_prefix(b"data:").or((line == b"data").then_some(b"")) else { return };
+        let (name, value) =
+            memchr::memchr(b':', line).map_or((line, &[][..]), |colon| (&line[..colon], &line[colon + 1..]));
         let value = value.strip_prefix(b" ").unwrap_or(value);
-        match &mut self.data {
-            Some(data) => data.extend(b"\n".iter().chain(value)),
-            None => self.data = Some(value.to_vec()),
+        match (name, &mut self.data) {
+            (b"data", Some(data)) => data.extend(b"\n".iter().chain(value)),
+            (b"data", None) => self.data = Some(value.to_vec()),
+            (b"id", _) if value.len() <= LONGEST_ID => self.pending_id = Some(value.to_vec()),
+            (b"retry", _) => self.retry = String::from_utf8_lossy(value).parse().ok().map(Duration::from_millis),
+            _ => {}
         }
     }
 

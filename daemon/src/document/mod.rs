@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use encoding_rs::{Encoding, UTF_8};
 
-pub use events::{EventScanner, Framing};
+pub use events::{EventScanner, Framing, is_event_stream};
 use http_mcp_proto::results::AbortReason;
 pub use syntax::Syntax;
 pub use text::is_text;

@@ -39,7 +39,9 @@ pub struct Credentials {
 }
 
 /// Where and how a profile's credentials may be used. The guard trusts what lies inside.
+#[derive(Clone)]
 pub struct ProfileRules {
+    pub covers_whole_origin: bool,
     pub profile: String,
     pub base_url: Url,
     pub methods: Option<Vec<Method>>,
@@ -53,7 +55,8 @@ impl ProfileRules {
         let same_origin = url.scheme() == self.base_url.scheme()
             && url.host() == self.base_url.host()
             && url.port() == self.base_url.port();
-        same_origin && guard::is_below(url.path(), base) && (base.is_empty() || !may_climb(url.path()))
+        let is_below = guard::is_below(url.path(), base) && (base.is_empty() || !may_climb(url.path()));
+        same_origin && (self.covers_whole_origin || is_below)
     }
 
     /// The URL that `target` means: itself, or a path to append to `base_url`.
@@ -74,9 +77,23 @@ impl ProfileRules {
 
     /// For another server that the profile names. That gets no credential, not even a client's certificate.
     pub fn trusting_only(&self, url: &Url) -> Self {
-        let tls = TlsFiles { identity: None, ..self.tls.clone() };
-        let base_url = url.join("/").unwrap_or_else(|_| url.clone());
-        Self { profile: self.profile.clone(), base_url, methods: None, rate: None, tls }
+        Self::of_origin(url, TlsFiles { identity: None, ..self.tls.clone() })
+    }
+
+    /// Only has the guard trust that origin.
+    pub fn of_origin(url: &Url, tls: TlsFiles) -> Self {
+        Self {
+            covers_whole_origin: true,
+            profile: String::new(),
+            base_url: url.clone(),
+            methods: None,
+            rate: None,
+            tls,
+        }
+    }
+
+    pub fn for_whole_origin(&self) -> Self {
+        Self { covers_whole_origin: true, ..self.clone() }
     }
 
     /// Of a URL that it covers.

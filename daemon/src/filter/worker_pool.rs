@@ -119,6 +119,9 @@ impl WorkerPool {
             .await
             .map_err(|error| Kind::Internal.because(error))?;
         if answer.has_failed {
+            let cause =
+                if answer.notes.errors.is_empty() { "" } else { "the server answered with `errors`, and then " };
+            let text = format!("{cause}{text}");
             return Err(Kind::Filter.because(text).with(|details| details.errors = answer.notes.errors));
         }
         Ok((text, answer.notes))

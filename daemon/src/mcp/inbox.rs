@@ -85,7 +85,7 @@ impl Inbox {
         let frame: Bytes = self.frames.next().await?.ok()?.freeze();
         let (id, line) = match frame::decode(&frame).ok()? {
             ToDaemon::Line { id, line } => (id, frame.slice_ref(line)),
-            ToDaemon::Hello(_) | ToDaemon::Command(_) => return None,
+            ToDaemon::Hello(_) | ToDaemon::Command(_) | ToDaemon::Connect(_) => return None,
             ToDaemon::Goodbye => {
                 tokio::select! {
                     _all_answered = self.memory_permits.acquire_many(MEMORY_PERMITS) => return None,

@@ -21,13 +21,17 @@ const PATIENCE: Duration = Duration::from_secs(600);
 /// Who must have sent the browser back (RFC 9207), lest one provider's code go to another.
 pub struct ExpectedIssuer {
     pub url: Url,
+    /// As its metadata spells it. MCP allows no other spelling.
+    pub exact: Option<String>,
     pub always_names_itself: bool,
 }
 
 impl ExpectedIssuer {
     fn check(&self, stated: Option<&String>) -> Result<()> {
+        let is_right =
+            |stated: &String| self.exact.as_ref().map_or(is_same_issuer(stated, &self.url), |it| it == stated);
         let problem = match stated {
-            Some(stated) if !is_same_issuer(stated, &self.url) => format!("came from `{}`", quote_start(stated)),
+            Some(stated) if !is_right(stated) => format!("came from `{}`", quote_start(stated)),
             None if self.always_names_itself => "lacks the `iss` that the provider promises".to_owned(),
             _ => return Ok(()),
         };
@@ -36,45 +40,60 @@ impl ExpectedIssuer {
     }
 }
 
-/// Has `show` send the person to `page`, and waits for their browser to bring back the code.
-pub async fn log_in_by_browser(
-    client: &OAuthClient,
-    page: Url,
-    redirect: Option<&RedirectUrl>,
-    issuer: Option<ExpectedIssuer>,
-    show: impl FnOnce(&Url),
-) -> Result<Grant> {
-    let (listener, redirect) = listen(redirect).await?;
-    let (url, state, verifier) = client.authorization_url(page, redirect.clone())?;
-    let (arrived, mut arrivals) = mpsc::channel(1);
-    let callback = async move |uri: Uri| {
-        let query: HashMap<_, _> =
-            url::form_urlencoded::parse(uri.query().unwrap_or("").as_bytes()).into_owned().collect();
-        let (status, text) = match query.get("state") {
-            Some(given) if given == state.secret() && arrived.try_send(query.clone()).is_ok() => (
-                StatusCode::OK,
-                "http-mcp has the provider's answer. You can close this tab and return to the terminal.",
-            ),
-            _ => (StatusCode::BAD_REQUEST, "This is not the login that http-mcp is waiting for."),
-        };
-        (status, [(header::CONNECTION, "close")], text)
-    };
-    show(&url);
-    let query = tokio::select! {
-        query = arrivals.recv() => query,
-        _ = axum::serve(listener, Router::new().fallback(callback)).into_future() => None,
-        () = tokio::time::sleep(PATIENCE) => None,
-    };
-    let mut query =
-        query.ok_or_else(|| Kind::Timeout.because("nobody logged in within 10 minutes; run the command again"))?;
-    if let Some(issuer) = issuer {
-        issuer.check(query.get("iss"))?;
+/// Where the person's browser comes back to.
+pub struct Callback {
+    listener: TcpListener,
+    redirect: RedirectUrl,
+}
+
+impl Callback {
+    pub async fn listen(written: Option<&RedirectUrl>) -> Result<Self> {
+        listen(written).await.map(|(listener, redirect)| Self { listener, redirect })
     }
-    let Some(code) = query.remove("code") else {
-        let said = ["error", "error_description"].map(|name| query.get(name).map_or("", String::as_str)).join(" ");
-        return Err(Kind::Oauth.because(format!("the provider refused the login: {}", quote_start(&said))));
-    };
-    Ok(Grant::Code { code: code.into(), verifier, redirect })
+
+    pub fn redirect(&self) -> &str {
+        self.redirect.as_str()
+    }
+
+    /// Has `show` send the person to `page`, and waits for their browser to bring back the code.
+    pub async fn log_in(
+        self,
+        client: &OAuthClient,
+        page: Url,
+        issuer: Option<ExpectedIssuer>,
+        show: impl FnOnce(&Url),
+    ) -> Result<Grant> {
+        let Self { listener, redirect } = self;
+        let (url, state, verifier) = client.authorization_url(page, redirect.clone())?;
+        let (arrived, mut arrivals) = mpsc::channel(1);
+        let callback = async move |uri: Uri| {
+            let query: HashMap<_, _> =
+                url::form_urlencoded::parse(uri.query().unwrap_or("").as_bytes()).into_owned().collect();
+            let (status, text) = match query.get("state") {
+                Some(given) if given == state.secret() && arrived.try_send(query.clone()).is_ok() => {
+                    (StatusCode::OK, "http-mcp has the provider's answer. You can close this tab.")
+                }
+                _ => (StatusCode::BAD_REQUEST, "This is not the login that http-mcp is waiting for."),
+            };
+            (status, [(header::CONNECTION, "close")], text)
+        };
+        show(&url);
+        let query = tokio::select! {
+            query = arrivals.recv() => query,
+            _ = axum::serve(listener, Router::new().fallback(callback)).into_future() => None,
+            () = tokio::time::sleep(PATIENCE) => None,
+        };
+        let mut query =
+            query.ok_or_else(|| Kind::Timeout.because("nobody logged in within 10 minutes; run the command again"))?;
+        if let Some(issuer) = issuer {
+            issuer.check(query.get("iss"))?;
+        }
+        let Some(code) = query.remove("code") else {
+            let said = ["error", "error_description"].map(|name| query.get(name).map_or("", String::as_str)).join(" ");
+            return Err(Kind::Oauth.because(format!("the provider refused the login: {}", quote_start(&said))));
+        };
+        Ok(Grant::Code { code: code.into(), verifier, redirect })
+    }
 }
 
 /// A redirect with no port gets a free one.

@@ -10,6 +10,7 @@ use super::provider_reply::ProviderReply;
 use crate::config::Settings;
 use crate::error::{Because, Kind, Result};
 use crate::fetch::{Fetch, Payload, ProfileRules, Request, Segment, Sender, Timeout, TlsFiles, check_url};
+use crate::guard;
 use crate::redact::Secrets;
 
 const LARGEST_REPLY: usize = 1 << 20;
@@ -19,24 +20,47 @@ pub struct Endpoint {
     pub url: Url,
     /// Set where the user wrote the endpoint in a profile: the guard then trusts it.
     rules: Option<Arc<ProfileRules>>,
+    /// Set for an MCP server on loopback and all that it names there, which need no TLS.
+    is_local: bool,
 }
 
 impl Endpoint {
     pub fn new(url: Url) -> Self {
-        Self { url, rules: None }
+        Self { url, rules: None, is_local: false }
     }
 
     pub fn trusted(url: Url, tls: TlsFiles) -> Self {
-        let base_url = url.join("/").unwrap_or_else(|_| url.clone());
-        Self {
-            url,
-            rules: Some(Arc::new(ProfileRules { profile: String::new(), base_url, methods: None, rate: None, tls })),
-        }
+        Self { rules: Some(Arc::new(ProfileRules::of_origin(&url, tls))), ..Self::new(url) }
     }
 
-    /// Another endpoint of the same provider, trusted only if it is on the same origin.
+    pub fn mcp_server(url: Url, tls: TlsFiles) -> Self {
+        Self { is_local: guard::is_loopback(&url), ..Self::trusted(url, tls) }
+    }
+
+    pub fn also_trusted(&self, url: Url) -> Self {
+        let tls = self.rules.as_ref().map(|rules| rules.tls.clone()).unwrap_or_default();
+        Self { is_local: self.is_local && guard::is_loopback(&url), ..Self::trusted(url, tls) }
+    }
+
+    /// The first of these that answers with a document which has `field`.
+    pub(super) async fn first_document(sender: &Sender, places: Vec<Self>, field: &str) -> Result<ProviderReply> {
+        let mut miss = Kind::Oauth.because("there is no place to look for it");
+        for place in places {
+            let reply = place.call(sender, Method::GET, HeaderMap::new(), Vec::new(), Secrets::default()).await?;
+            match reply.require(field) {
+                Ok(_) => return Ok(reply),
+                Err(error) => miss = error,
+            }
+        }
+        Err(miss)
+    }
+
+    /// One that this server has named, trusted only if it is on the same origin or both are on loopback.
     pub fn beside(&self, url: Url) -> Self {
-        Self { rules: self.rules.clone().filter(|rules| rules.covers(&url)), url }
+        if self.is_local && guard::is_loopback(&url) {
+            return self.also_trusted(url);
+        }
+        Self { rules: self.rules.clone().filter(|rules| rules.covers(&url)), ..Self::new(url) }
     }
 
     /// Whether this caller may use the endpoint, which once answered from `address`.
@@ -48,7 +72,7 @@ impl Endpoint {
 
     pub fn check_scheme(&self, settings: &Settings) -> Result<()> {
         check_url(&self.url)?;
-        if self.url.scheme() == "https" || settings.allow_insecure_oauth {
+        if self.url.scheme() == "https" || self.is_local || settings.allow_insecure_oauth {
             return Ok(());
         }
         Err(Kind::Blocked.because(

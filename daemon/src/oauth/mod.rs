@@ -8,11 +8,15 @@ mod device;
 mod discovery;
 mod endpoint;
 mod provider_reply;
+mod registration;
+mod resource;
 mod transport;
 
-pub use browser::{ExpectedIssuer, log_in_by_browser};
+pub use browser::{Callback, ExpectedIssuer};
 pub use cache::{obtain, run_to_the_end};
 pub use client::{Grant, OAuthClient};
 pub use device::{DeviceCode, DevicePoll, PollPacer};
-pub use discovery::Metadata;
+pub use discovery::{Metadata, is_same_issuer};
 pub use endpoint::Endpoint;
+pub use registration::{Registration, register};
+pub use resource::{BearerChallenge, ProtectedResource};

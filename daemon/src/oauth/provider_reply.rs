@@ -101,6 +101,10 @@ impl ProviderReply {
         (1..=LONGEST_FIELD).contains(&text.len()).then_some(text)
     }
 
+    pub fn words(&self, name: &str) -> Vec<String> {
+        self.text(name).iter().flat_map(|text| text.split(' ')).map(Into::into).collect()
+    }
+
     pub fn is_true(&self, name: &str) -> bool {
         self.fields.get(name) == Some(&Value::Bool(true))
     }

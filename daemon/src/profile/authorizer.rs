@@ -13,6 +13,7 @@ use super::secrets::FixedSecrets;
 use super::{Profile, Profiles, aws, tools};
 use crate::error::{Because, Kind, Result};
 use crate::fetch::{Authorizer, Credentials, Purpose, Request, Response, Sender, redirect_location};
+use crate::oauth::BearerChallenge;
 use crate::store::Token;
 
 /// The hops and pages of one call share their credentials for this long. A token that is handed out
@@ -26,6 +27,7 @@ pub struct ProfileAuthorizer {
     submitter: Box<dyn FormSubmitter>,
     held: Option<Held>,
     challenge: Option<Challenge>,
+    began: Instant,
 }
 
 /// What every hop's credentials are made from.
@@ -43,7 +45,15 @@ impl ProfileAuthorizer {
         sender: Sender,
         submitter: impl FormSubmitter + 'static,
     ) -> Self {
-        Self { profiles, profile, sender, submitter: Box::new(submitter), held: None, challenge: None }
+        Self {
+            profiles,
+            profile,
+            sender,
+            submitter: Box::new(submitter),
+            held: None,
+            challenge: None,
+            began: Instant::now(),
+        }
     }
 
     /// A retry may come much later, when the user has changed the profile or removed it.
@@ -60,7 +70,10 @@ impl ProfileAuthorizer {
     async fn check_rules(&self, request: &Request) -> Result<()> {
         self.sender.settings().guard.admit(&request.url, true)?;
         let rules = self.profile.rules(self.sender.settings()).await?;
-        rules.check_covers(&request.url)?;
+        match &request.rules {
+            Some(own) if own.covers_whole_origin => rules.for_whole_origin().check_covers(&request.url)?,
+            _ => rules.check_covers(&request.url)?,
+        }
         if request.purpose != Purpose::Callers {
             return Ok(());
         }
@@ -75,7 +88,11 @@ impl ProfileAuthorizer {
     async fn obtain(&self, request: &Request, rejected: Option<&Held>) -> Result<Held> {
         let Self { profile, sender, submitter, .. } = self;
         let fixed = profile.fixed_secrets(sender.settings(), rejected.map(|held| &held.fixed)).await?;
-        let token = profile.token(sender, &fixed, rejected.and_then(|held| held.token.clone())).await?;
+        let rejected_token = rejected.and_then(|held| held.token.clone());
+        let token = match self.may_discover_login(request) {
+            true => Box::pin(profile.mcp_token(sender, &fixed, rejected_token)).await?,
+            false => profile.token(sender, &fixed, rejected_token).await?,
+        };
         let mut form_login = None;
         if profile.form_login.is_some() && request.purpose != Purpose::Login {
             let rejected = rejected.and_then(|held| held.form_login.as_ref());
@@ -112,6 +129,35 @@ impl ProfileAuthorizer {
         let Some(rejected) = self.held.take() else { return Ok(false) };
         let fresh = self.obtain(request, Some(&rejected)).await?;
         Ok(self.held.insert(fresh).differs_from(&rejected))
+    }
+
+    fn may_discover_login(&self, request: &Request) -> bool {
+        self.profile.mcp_login.is_some() && !request.headers.contains_key(header::AUTHORIZATION)
+    }
+
+    /// For a 401 or 403 from an MCP server that may name its own authorization server.
+    async fn review_for_mcp(&mut self, request: &Request, response: &Response, may_resend: bool) -> Result<bool> {
+        let is_forbidden = response.status == StatusCode::FORBIDDEN;
+        let challenge = match BearerChallenge::in_headers(&response.headers) {
+            Some(challenge) if !is_forbidden || challenge.wants_more_scope => challenge,
+            // A profile's own key may be what was refused.
+            None if !is_forbidden && !self.profile.has_fixed_credentials() => BearerChallenge::default(),
+            _ => return Ok(!is_forbidden && may_resend && self.renew(request).await?),
+        };
+        let has_token = |this: &Self| this.held.as_ref().is_some_and(|held| held.token.is_some());
+        if !is_forbidden && may_resend && self.renew(request).await? && has_token(self) {
+            return Ok(true);
+        }
+        let could_help = self.profile.note_challenge(challenge, is_forbidden);
+        match (could_help, self.profile.logs_in_by_itself()) {
+            (true, false) if request.purpose == Purpose::Callers => Err(self.profile.needs_person()),
+            (true, true) if may_resend => {
+                self.profile.log_in_once(&self.sender, self.began, |_| ()).await?;
+                self.held = None;
+                Ok(true)
+            }
+            _ => Ok(false),
+        }
     }
 
     /// Keeps the response's cookies for the profile, and out of the caller's sight and session.
@@ -184,6 +230,9 @@ impl Authorizer for ProfileAuthorizer {
                 && Box::pin(self.review_for_login(request, response, &id)).await?
             {
                 return Box::pin(self.log_in_again(request, may_resend)).await;
+            }
+            if matches!(response.status.as_u16(), 401 | 403) && self.may_discover_login(request) {
+                return Box::pin(self.review_for_mcp(request, response, may_resend)).await;
             }
             if response.status != StatusCode::UNAUTHORIZED || !may_resend {
                 return Ok(false);

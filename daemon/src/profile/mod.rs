@@ -5,9 +5,11 @@ mod aws;
 mod base_url;
 mod digest;
 mod form_login;
+mod mcp_login;
 mod oauth_login;
 mod registry;
 mod secrets;
+mod shared_login;
 mod tools;
 
 use std::path::PathBuf;
@@ -27,6 +29,7 @@ use crate::config::{ApiDocument, BaseUrl, Config, ProfileConfig, Settings, resol
 use crate::error::{Result, internal};
 use crate::fetch::{ProfileRules, RateLimiter, Sender, TlsFiles};
 use crate::redact::KnownSecrets;
+use crate::store::Store;
 
 pub struct Profile {
     name: String,
@@ -40,6 +43,9 @@ pub struct Profile {
     fixed: tokio::sync::Mutex<secrets::Cache>,
     oauth_login: Option<Arc<OAuthLogin>>,
     form_login: Option<Arc<FormLogin>>,
+    mcp_login: Option<Arc<mcp_login::McpLogin>>,
+    shared_login: Arc<shared_login::SharedLogin>,
+    store: Store,
     /// Told of each secret as soon as it is read or issued.
     known_secrets: Arc<KnownSecrets>,
 }
@@ -55,7 +61,13 @@ pub enum LoginState {
 
 impl Profile {
     /// An edit to config.toml must not reset a rate limit or abandon a login, so these pass on from `earlier`.
-    fn new(name: &str, file: &Config, earlier: Option<&Self>, known_secrets: Arc<KnownSecrets>) -> Result<Self> {
+    fn new(
+        name: &str,
+        file: &Config,
+        earlier: Option<&Self>,
+        known_secrets: Arc<KnownSecrets>,
+        store: Store,
+    ) -> Result<Self> {
         let config = Arc::clone(file.profile(name)?);
         let path = |written: &PathBuf| resolve_path(written, &file.folder);
         let tls = TlsFiles {
@@ -70,7 +82,16 @@ impl Profile {
             rate: config.rate.map(|rate| RateLimiter::reuse_or_new(earlier_limiter, rate)),
             tls,
             written_rules: None,
-            oauth_login: config.oauth2.as_ref().map(|oauth| OAuthLogin::new(name, oauth, earlier_login)),
+            mcp_login: config
+                .discovers_login()
+                .then(|| earlier.and_then(|it| it.mcp_login.clone()).unwrap_or_default()),
+            shared_login: earlier.map(|earlier| Arc::clone(&earlier.shared_login)).unwrap_or_default(),
+            store,
+            oauth_login: config
+                .oauth2
+                .as_ref()
+                .filter(|oauth| oauth.is_complete())
+                .map(|oauth| OAuthLogin::new(name, oauth, earlier_login)),
             form_login: config.login.as_ref().map(|login| FormLogin::new(name, login, earlier_form_login)),
             config,
             folder: file.folder.clone(),
@@ -97,6 +118,7 @@ impl Profile {
 
     fn rules_at(&self, base_url: Url) -> Arc<ProfileRules> {
         Arc::new(ProfileRules {
+            covers_whole_origin: false,
             profile: self.name.clone(),
             base_url,
             methods: self.config.methods.clone(),
@@ -112,17 +134,38 @@ impl Profile {
         submitter: &dyn FormSubmitter,
         show: impl FnOnce(LoginPrompt),
     ) -> Result<()> {
-        let Some(login) = &self.form_login else { return self.log_in_by_oauth(sender, show).await };
+        let Some(login) = &self.form_login else { return self.log_in_by_any_oauth(sender, show).await };
         drop(show);
         let fixed = self.fixed_secrets(sender.settings(), None).await?;
         login.forget();
         self.form_login_id(sender.tokens(), &fixed, submitter, None).await.map(drop)
     }
 
+    async fn log_in_by_any_oauth(self: &Arc<Self>, sender: &Sender, show: impl FnOnce(LoginPrompt)) -> Result<()> {
+        match self.mcp_login {
+            Some(_) => self.log_in_to_mcp(sender, show).await,
+            None => self.log_in_by_oauth(sender, show).await,
+        }
+    }
+
+    /// Whether its MCP server may name the way to log in, which takes a request to find out.
+    pub fn discovers_login(&self) -> bool {
+        self.mcp_login.is_some()
+    }
+
+    fn has_fixed_credentials(&self) -> bool {
+        !self.config.headers.is_empty() || !self.config.query.is_empty()
+    }
+
+    pub fn allows_tool(&self, name: &str) -> bool {
+        self.config.tools.as_ref().is_none_or(|allowed| allowed.iter().any(|tool| tool == name))
+    }
+
     /// Says whether there was a login to forget.
     pub async fn log_out(&self, tokens: &Tokens) -> Result<bool> {
         match &self.form_login {
             Some(login) => login.forget(),
+            None if self.mcp_login.is_some() => self.forget_provider().await?,
             None => self.oauth()?.1.call_off(),
         }
         Ok(tokens.clear(Some(self.name.clone())).await? > 0)
@@ -131,6 +174,8 @@ impl Profile {
     async fn login_state(&self, tokens: &Tokens) -> Result<LoginState> {
         match &self.form_login {
             Some(login) => login.state(&self.name, tokens).await,
+            None if self.shared_login.is_pending() => Ok(LoginState::Pending),
+            None if self.mcp_login.is_some() => self.mcp_login_state(tokens).await,
             None => self.oauth_state(tokens).await,
         }
     }
@@ -158,6 +203,6 @@ impl Profile {
     }
 
     pub fn is_mcp_server(&self) -> bool {
-        self.config.mcp || self.config.tools.is_some()
+        self.config.is_mcp_server()
     }
 }

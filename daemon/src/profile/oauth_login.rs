@@ -108,7 +108,7 @@ impl Profile {
         {
             let client = after_consent(self.client(&sender, &fixed).await?);
             match self.exchange(&sender, &client, Grant::Refresh(refresh_token)).await {
-                Err(error) if error.oauth_code().is_some_and(|code| DEAD_GRANT.contains(&code)) => {}
+                Err(error) if is_dead_grant(&error) => {}
                 outcome => return outcome,
             }
         }
@@ -118,8 +118,7 @@ impl Profile {
         if config.flow == Flow::Device {
             return Err(ask_for_code(self.device_login(&sender, &fixed).await?.prompt));
         }
-        let mend = format!("ask the user to run `http-mcp login {}` in a terminal, then call again", self.name());
-        Err(Kind::LoginRequired.because(mend))
+        Err(self.needs_person())
     }
 
     /// Logs a person in, once `show` has told them where to go.
@@ -128,18 +127,19 @@ impl Profile {
         sender: &Sender,
         show: impl FnOnce(LoginPrompt),
     ) -> Result<()> {
-        let (config, _) = self.oauth()?;
+        let (config, login) = self.oauth()?;
+        let key = login.key.clone();
         let fixed = self.fixed_secrets(sender.settings(), None).await?;
         let client = self.client(sender, &fixed).await?;
         match config.flow {
-            Flow::ClientCredentials => self.redeem(sender, client, Grant::ClientCredentials).await,
-            Flow::AuthorizationCode => {
+            Flow::ClientCredentials => self.redeem(sender, key, client, Grant::ClientCredentials).await,
+            Flow::AuthorizationCode | Flow::Unstated => {
                 let (page, issuer) = self.login_page(sender).await?;
                 page.check_scheme(sender.settings())?;
                 let show = |url: &Url| show(LoginPrompt { url: url.to_string(), user_code: None });
-                let grant =
-                    oauth::log_in_by_browser(&client, page.url, config.redirect_uri.as_ref(), issuer, show).await?;
-                self.redeem(sender, after_consent(client), grant).await
+                let callback = oauth::Callback::listen(config.redirect_uri.as_ref()).await?;
+                let grant = callback.log_in(&client, page.url, issuer, show).await?;
+                self.redeem(sender, key, after_consent(client), grant).await
             }
             Flow::Device => {
                 let DeviceLogin { prompt, outcome, .. } = self.device_login(sender, &fixed).await?;
@@ -189,14 +189,20 @@ impl Profile {
     }
 
     async fn wait_for_approval(self: Arc<Self>, sender: Sender, client: OAuthClient, poll: DevicePoll) -> Result<()> {
-        let ask = || self.redeem(&sender, client.clone(), Grant::Device(poll.device_code.clone()));
+        let key = &self.oauth()?.1.key;
+        let ask = || self.redeem(&sender, key.clone(), client.clone(), Grant::Device(poll.device_code.clone()));
         let approved = PollPacer::default().poll(&poll, sender.progress(), ask).await?;
         approved.ok_or_else(|| Kind::Timeout.because("the code expired before anybody entered it; log in again"))
     }
 
     /// Trades a grant for a token, and keeps that as the profile's login.
-    async fn redeem(self: &Arc<Self>, sender: &Sender, client: OAuthClient, grant: Grant) -> Result<()> {
-        let key = self.oauth()?.1.key.clone();
+    pub(super) async fn redeem(
+        self: &Arc<Self>,
+        sender: &Sender,
+        key: String,
+        client: OAuthClient,
+        grant: Grant,
+    ) -> Result<()> {
         let profile = Arc::clone(self);
         let own_sender = sender.clone();
         oauth::run_to_the_end(sender, async move {
@@ -206,7 +212,7 @@ impl Profile {
         .await
     }
 
-    async fn exchange(&self, sender: &Sender, client: &OAuthClient, grant: Grant) -> Result<Token> {
+    pub(super) async fn exchange(&self, sender: &Sender, client: &OAuthClient, grant: Grant) -> Result<Token> {
         let token = client.exchange(sender, &grant).await?;
         self.known_secrets.set_token(self.name(), token.secrets());
 
@@ -244,7 +250,7 @@ impl Profile {
                 (metadata.endpoint("authorization_endpoint")?, metadata.sends_iss())
             }
         };
-        Ok((page, config.issuer.clone().map(|url| ExpectedIssuer { url, always_names_itself })))
+        Ok((page, config.issuer.clone().map(|url| ExpectedIssuer { url, exact: None, always_names_itself })))
     }
 
     async fn metadata(&self, sender: &Sender) -> Result<Metadata> {
@@ -259,9 +265,13 @@ impl Profile {
     }
 }
 
+pub(super) fn is_dead_grant(error: &Error) -> bool {
+    error.oauth_code().is_some_and(|code| DEAD_GRANT.contains(&code))
+}
+
 /// For the requests that follow a person's consent, which already fixed the scope and the rest.
 /// RFC 8707 wants `resource` in each.
-fn after_consent(mut client: OAuthClient) -> OAuthClient {
+pub(super) fn after_consent(mut client: OAuthClient) -> OAuthClient {
     client.extra_params.retain(|(name, _)| name == "resource");
     OAuthClient { scope: None, audience: None, ..client }
 }

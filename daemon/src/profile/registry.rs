@@ -15,12 +15,18 @@ use crate::config::{Config, ConfigFile, Settings, Stamp};
 use crate::error::Result;
 use crate::redact::{KnownSecrets, MARK, Redactor};
 use crate::short_url;
+use crate::store::Store;
+
+const MOST_BY_URL: usize = 64;
 
 pub struct Profiles {
     file: Arc<ConfigFile>,
     tokens: Tokens,
     /// Those that have been used, as config.toml last described them.
     used: Mutex<HashMap<String, Arc<Profile>>>,
+    /// Those that stand for an MCP server's URL, least recently used first.
+    by_url: Mutex<hashlink::LruCache<String, Arc<Profile>>>,
+    store: Store,
     known_secrets: Arc<KnownSecrets>,
     sources: tokio::sync::Mutex<SecretSources>,
 }
@@ -51,16 +57,49 @@ impl ListedProfile {
 }
 
 impl Profiles {
-    pub fn new(file: Arc<ConfigFile>, tokens: Tokens, known_secrets: Arc<KnownSecrets>) -> Self {
-        Self { file, tokens, used: Mutex::default(), known_secrets, sources: Default::default() }
+    pub fn new(file: Arc<ConfigFile>, tokens: Tokens, store: Store, known_secrets: Arc<KnownSecrets>) -> Self {
+        let by_url = Mutex::new(hashlink::LruCache::new(MOST_BY_URL));
+        Self { file, tokens, used: Mutex::default(), by_url, store, known_secrets, sources: Default::default() }
     }
 
     pub fn get(&self, name: &str) -> Result<Arc<Profile>> {
         self.get_in(&*self.file.current()?, name)
     }
 
+    /// Also takes the URL of an MCP server, which needs no entry in config.toml.
+    pub fn get_or_make(&self, name: &str) -> Result<Arc<Profile>> {
+        if !name.contains("://") {
+            return self.get(name);
+        }
+        let mut by_url = self.by_url.lock();
+        if let Some(profile) = by_url.get(name) {
+            return Ok(Arc::clone(profile));
+        }
+        let profile = Arc::new(self.make(name, &Config::of_mcp_server(name)?, None)?);
+        by_url.insert(name.to_owned(), Arc::clone(&profile));
+        Ok(profile)
+    }
+
+    fn make(&self, name: &str, config: &Config, earlier: Option<&Profile>) -> Result<Profile> {
+        Profile::new(name, config, earlier, Arc::clone(&self.known_secrets), self.store.clone())
+    }
+
+    pub fn add_secrets(&self, profile: &str, secrets: Vec<secrecy::SecretString>) {
+        secrets
+            .iter()
+            .for_each(|secret| self.known_secrets.add_passing(profile, secrecy::ExposeSecret::expose_secret(secret)));
+    }
+
+    pub async fn forget_oauth_client(&self, profile: &str) -> Result<()> {
+        self.used.lock().remove(profile);
+        self.store.erase_oauth_client(profile.to_owned()).done().await
+    }
+
     /// For a call that has been under way for a while.
     pub(super) async fn get_afresh(&self, name: &str) -> Result<Arc<Profile>> {
+        if name.contains("://") {
+            return self.get_or_make(name);
+        }
         self.file.refresh().await;
         self.get_in(&*self.file.last_good()?, name)
     }
@@ -74,7 +113,7 @@ impl Profiles {
         {
             return Ok(Arc::clone(profile));
         }
-        let profile = Arc::new(Profile::new(name, config, earlier.map(Arc::as_ref), Arc::clone(&self.known_secrets))?);
+        let profile = Arc::new(self.make(name, config, earlier.map(Arc::as_ref))?);
         used.retain(|name, _| config.profiles.contains_key(name));
         used.insert(name.to_owned(), Arc::clone(&profile));
         Ok(profile)

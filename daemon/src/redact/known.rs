@@ -87,6 +87,9 @@ impl KnownSecrets {
     pub fn add_passing(&self, profile: &str, text: &str) {
         let mut state = self.0.lock();
         let passing = &mut state.by_profile.entry(profile.to_owned()).or_default().passing;
+        if passing.iter().any(|known| known.is(text)) {
+            return;
+        }
         passing.extend(Secret::new(text));
         passing.drain(..passing.len().saturating_sub(MOST_PASSING));
         state.rebuild();

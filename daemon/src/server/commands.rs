@@ -64,6 +64,9 @@ pub async fn answer(daemon: &Daemon, command: Command, environment: Environment,
 async fn log_in(call: Call, name: &str, client: &mut CommandLine) -> Result<Output> {
     call.ticket().set_label(Label::of_tool("login"));
     let profile = call.profile(name)?;
+    if profile.discovers_login() {
+        crate::call::draw_challenge(&call, &profile).await?;
+    }
     let (show, prompt) = oneshot::channel();
     let login = profile.log_in(call.sender(), &call, |prompt| drop(show.send(prompt)));
     let pass_prompt_on = async {
@@ -81,11 +84,12 @@ async fn forget(call: Call, name: String) -> Result<Output> {
         let _ = profile.log_out(call.sender().tokens()).await;
     }
     call.apis().forget(&name).await?;
+    call.forget_oauth_client(&name).await?;
     call.sender().tokens().clear(Some(name)).await?;
     Ok(Output::new(&Done {}))
 }
 
 async fn log_out(Daemon { admin, .. }: &Daemon, name: &str) -> Result<Output> {
-    let forgotten = admin.profiles.get(name)?.log_out(&admin.actors.tokens).await?;
+    let forgotten = admin.profiles.get_or_make(name)?.log_out(&admin.actors.tokens).await?;
     Ok(Output::new(&LoggedOut { forgotten }))
 }

@@ -47,6 +47,12 @@ async fn serve(daemon: &Daemon, stream: Stream) -> io::Result<()> {
         tokio::time::timeout(GREETING_PATIENCE, greet(daemon, &mut frames, &mut socket)).await??;
 
     daemon.web.follow_config().await;
+    if let ToDaemon::Connect(remote) = frame::decode(&first)? {
+        let caller = Caller::new(environment, Access::Bridge);
+        Box::pin(crate::bridge::serve(Arc::clone(&daemon.services), caller, remote, frames, socket, &daemon.retiring))
+            .await;
+        return Ok(());
+    }
     if let ToDaemon::Command(command) = frame::decode(&first)? {
         let mut client = CommandLine::new(socket);
         let answer = async {

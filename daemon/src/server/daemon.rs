@@ -54,7 +54,7 @@ impl Daemon {
     ) -> Result<Self> {
         let known_secrets = Arc::new(KnownSecrets::default());
         let network = Arc::new(Network::new(actors.clone(), known_secrets.clone()));
-        let profiles = Arc::new(Profiles::new(config.clone(), actors.tokens.clone(), known_secrets));
+        let profiles = Arc::new(Profiles::new(config.clone(), actors.tokens.clone(), store.clone(), known_secrets));
         let responses = Arc::new(Responses::start());
         let history = Arc::new(History::new(store.clone()));
         let jobs = Arc::new(Jobs::load(store.clone(), actors.scheduler.clone(), responses.clone()).await?);

@@ -5,6 +5,7 @@ mod api_indexes;
 mod history;
 mod jobs;
 mod keys;
+mod oauth_clients;
 mod open;
 mod sessions;
 mod tokens;

@@ -9,3 +9,10 @@ CREATE TABLE api_indexes (
     made_at INTEGER NOT NULL,
     json    TEXT NOT NULL
 ) STRICT;
+
+-- What a profile has learnt of its MCP server's authorization server, and its client there.
+CREATE TABLE oauth_clients (
+    profile TEXT PRIMARY KEY,
+    made_at INTEGER NOT NULL,
+    json    TEXT NOT NULL
+) STRICT;

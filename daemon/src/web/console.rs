@@ -12,8 +12,25 @@ macro_rules! embed {
     ($($name:literal),*) => { [$(($name, include_str!(concat!("../../console/", $name)))),*] };
 }
 
-const FILES: &[(&str, &str)] =
-    &embed!["index.html", "console.css", "main.js", "api.js", "views.js", "dom.js", "format.js"];
+const FILES: &[(&str, &str)] = &embed![
+    "accounts.js",
+    "actions.js",
+    "api.js",
+    "approvals.js",
+    "console.css",
+    "dom.js",
+    "format.js",
+    "history.css",
+    "history.js",
+    "index.html",
+    "key.js",
+    "main.js",
+    "parts.js",
+    "search.js",
+    "status.js",
+    "steady.js",
+    "work.js"
+];
 
 pub fn file(name: &str) -> Result<Response, Refusal> {
     let Some((_, content)) = FILES.iter().find(|(file, _)| *file == name) else {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 use hashlink::LinkedHashMap;
 pub use hint::hint_for;
 use parking_lot::Mutex;
-pub use probe::probe;
+pub use probe::{draw_challenge, probe};
 pub use source::ApiSource;
 use source::Version;
 

@@ -33,42 +33,68 @@ pub async fn probe(call: &Call, profile: Arc<Profile>) -> Result<Probed> {
     let at =
         |path: &str| own_request(Method::GET, Target::InProfile { profile: profile.name().into(), path: path.into() });
     // An unreachable server is an error, rather than a server with no document.
-    let mut answer = send(call, at("")).await?;
-    let mut trial = at("");
+    let mut trial = (at(""), send(call, at("")).await?);
     let mut probed = Probed::default();
+    let is_event_stream = trial.1.document.media_type == "text/event-stream";
     let lens = Lens { base_url: Some(&rules.base_url), allows: &|_, _| true };
-    if let Some((document, api)) = find_openapi(call, &profile, &rules.base_url).await? {
-        if let Some(path) = path_about_caller(&api, &lens) {
-            trial = at(&path);
-            answer = send(call, trial.clone()).await?;
+    // A framework may describe its other routes in OpenAPI, while this one speaks something else.
+    let last_segment =
+        rules.base_url.path().trim_end_matches('/').rsplit('/').next().unwrap_or_default().to_lowercase();
+    let seems_endpoint = ["graphql", "gql", "query", "mcp", "sse"].iter().any(|word| last_segment.contains(word));
+    if is_event_stream || profile.is_mcp_server() {
+        probed.kind = Some(ApiKind::Mcp);
+    } else if seems_endpoint && profile.api_document().is_none() {
+        probed.kind = ask_what_it_speaks(call, &profile, &mut trial).await;
+    }
+    if probed.kind.is_none()
+        && let Some((document, api)) = find_document(call, &profile, &rules.base_url).await?
+    {
+        let is_graphql = matches!(document, ApiDocument::Introspection | ApiDocument::GraphqlFile(_));
+        let request =
+            if is_graphql { Some(ask_graphql(&profile)) } else { path_about_caller(&api, &lens).map(|it| at(&it)) };
+        if let Some(request) = request {
+            trial = (request.clone(), send(call, request).await?);
         }
         probed.openapi = if let ApiDocument::OpenapiUrl(url) = document { Some(url.into()) } else { None };
-        probed.kind = Some(ApiKind::Openapi);
+        probed.kind = Some(if is_graphql { ApiKind::Graphql } else { ApiKind::Openapi });
         probed.title = api.overview(&lens).lines().next().map(str::to_owned);
-    } else {
-        for (kind, spec) in [(ApiKind::Graphql, ask_graphql(&profile)), (ApiKind::Mcp, ask_mcp(&profile))] {
-            let Ok(reply) = send(call, spec.clone()).await else { continue };
-            probed.kind = speaks(kind, &reply).then_some(kind);
-            if probed.kind.is_some() || reply.document.status == Some(401) {
-                (answer, trial) = (reply, spec);
-            }
-            if probed.kind.is_some() {
-                break;
-            }
-        }
     }
+    if probed.kind.is_none() && !seems_endpoint {
+        probed.kind = ask_what_it_speaks(call, &profile, &mut trial).await;
+    }
+    let (trial, answer) = trial;
     probed.tried = judge_credential(call, &profile, trial, &answer).await;
     Ok(probed)
 }
 
+/// A request that says more about the credential than `trial` does takes its place.
+async fn ask_what_it_speaks(call: &Call, profile: &Profile, trial: &mut (RequestSpec, Collected)) -> Option<ApiKind> {
+    for (kind, spec) in [(ApiKind::Graphql, ask_graphql(profile)), (ApiKind::Mcp, ask_mcp(profile))] {
+        let Ok(reply) = send(call, spec.clone()).await else { continue };
+        let does_speak = speaks(kind, &reply);
+        if does_speak || reply.document.status == Some(401) {
+            *trial = (spec, reply);
+        }
+        if does_speak {
+            return Some(kind);
+        }
+    }
+    None
+}
+
+/// Has an MCP server say how it wants to be logged in to, which its profile then notes.
+pub async fn draw_challenge(call: &Call, profile: &Profile) -> Result<()> {
+    send(call, ask_mcp(profile)).await.map(drop)
+}
+
 async fn send(call: &Call, spec: RequestSpec) -> Result<Collected> {
     let mut reading = IntoMemory::at_most(USUAL_LIMIT);
-    reading.limits.events = (spec.method == Method::POST).then_some(100);
+    reading.limits.events = Some(if spec.method == Method::POST { 100 } else { 1 });
     execute(call, RequestSpec { timeout: Some(PATIENCE), follow_redirects: Some(true), ..spec }, reading).await
 }
 
 /// The one that the profile names, which must then be sound, or else the nearest to `base_url`.
-async fn find_openapi(call: &Call, profile: &Arc<Profile>, base: &Url) -> Result<Option<(ApiDocument, Arc<Api>)>> {
+async fn find_document(call: &Call, profile: &Arc<Profile>, base: &Url) -> Result<Option<(ApiDocument, Arc<Api>)>> {
     let load = |document: ApiDocument| async move {
         let loaded = call.apis().load(call, &ApiSource::OfProfile(Arc::clone(profile), document.clone())).await?;
         Ok((document, loaded.api))

@@ -73,7 +73,9 @@ impl ApiSource {
                 format!("{} {:?} {document:?}", profile.name(), profile.written_base_url())
             }
             Self::Named(Target::InProfile { profile, path }) => format!("{profile} {path} {guard:?}"),
-            Self::Named(Target::Url(url) | Target::Trusted { url, .. }) => format!("{url} {guard:?}"),
+            Self::Named(Target::Url(url) | Target::Trusted { url, .. } | Target::AtOriginOf { url, .. }) => {
+                format!("{url} {guard:?}")
+            }
         };
         ids::fingerprint([env!("CARGO_PKG_VERSION"), &place])
     }

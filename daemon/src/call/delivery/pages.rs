@@ -31,7 +31,7 @@ pub struct Paging {
 #[derive(Default, Serialize)]
 pub struct PagesRead {
     pages: Option<usize>,
-    complete: Option<bool>,
+    pub complete: Option<bool>,
     pub next_url: Option<Url>,
     /// To merge into the body, where pages are asked for by that.
     next_json: Option<Value>,

@@ -33,6 +33,10 @@ pub struct StreamedHead {
 }
 
 impl StreamedHead {
+    pub fn url(&self) -> &Url {
+        &self.url
+    }
+
     pub fn into_event(self) -> Output {
         Output::new(&TransferEvent { head: Some(self.for_person), progress: None })
     }

@@ -68,6 +68,8 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
         Ok(shown) => shown,
         Err(error) => {
             let error = page_error.iter().fold(error.with(|details| details.status = status), Error::add_sentence);
+            // A page of GraphQL errors names no next page, and is no end of the listing either.
+            report.pages.complete.take_if(|_| !error.details.errors.is_empty());
             let output = Output::new(&Report { error: Some(&error), ..report });
             return Ok(output.with_verdict(Verdict::Error(error.kind)).with_response_id(error.details.response_id));
         }

@@ -1,18 +1,16 @@
-//! Cancelling upstream when a browser leaves. From MCP 2026-07-28 a closed stream cancels by itself;
-//! before that, a server goes on working until it is told `notifications/cancelled`.
+//! Cancelling upstream when a browser leaves before its call is answered.
 
 use std::sync::Arc;
 
 use http::Method;
-use http_mcp_proto::results::Done;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::Envelope;
-use crate::call::{self, AsStream, Call, CallSource, Content, RequestSpec, Services};
+use crate::call::{CallSource, RequestSpec, Services, cancellation_notice};
 use crate::document::{EventScanner, Framing};
 use crate::history::CallClass;
 use crate::keys::Key;
-use crate::reply::Output;
+
 use crate::web::revision;
 
 /// An event this long is the answer, for all that matters.
@@ -74,30 +72,13 @@ impl UnansweredCall {
         }
         self.scanner.forget_past(&mut self.unread) > LONGEST_EVENT
     }
-
-    async fn cancel(self) {
-        let Self { id, services, source, mut spec, .. } = self;
-        for about_the_call in ["mcp-method", "mcp-name"] {
-            spec.headers.remove(about_the_call);
-        }
-        let params = json!({ "requestId": id, "reason": "the client left" });
-        let notice = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
-        spec.content = Content::bytes(notice.to_string());
-        let send = |call: Call| async move {
-            call::execute(&call, spec, AsStream::default()).await?;
-            Ok(Output::new(&Done {}))
-        };
-        if let Some(kind) = services.run(source, send).await.error_kind() {
-            tracing::warn!("could not cancel a relayed call upstream: {kind:?}");
-        }
-    }
 }
 
 impl Drop for CancelUpstream {
     fn drop(&mut self) {
         // Without a session, the same id may be some other client's call.
         if let Some(call) = self.0.take_if(|call| revision::is_in_session(&call.spec.headers)) {
-            Arc::clone(&call.services).detach(call.cancel());
+            cancellation_notice(&call.services, call.source, call.spec, &call.id);
         }
     }
 }

@@ -35,11 +35,6 @@ pub fn for_page(from_upstream: &HeaderMap, url: &Url, rules: &ProfileRules) -> H
     headers
 }
 
-pub fn is_event_stream(media_type: Option<&HeaderValue>) -> bool {
-    let text = media_type.and_then(|value| value.to_str().ok());
-    text.is_some_and(|text| text.to_ascii_lowercase().contains("text/event-stream"))
-}
-
 fn pick(headers: &HeaderMap, listed: &[&str]) -> HeaderMap {
     let is_listed =
         |name: &str| listed.iter().any(|it| if it.ends_with('-') { name.starts_with(it) } else { name == *it });

@@ -16,6 +16,7 @@ use http::request::Parts;
 use http::{Method, Uri, header};
 
 use crate::call::{self, AsStream, CallSource, Content, RequestSpec, Services, Target};
+use crate::document::is_event_stream;
 use crate::error::{Kind, Result};
 use crate::fetch::TimeoutKind;
 use crate::history::CallClass;
@@ -32,7 +33,7 @@ pub async fn forward(
     let profile = services.profile(&name)?;
     let envelope: Envelope =
         if profile.is_mcp_server() { json::parse(&body).unwrap_or_default() } else { Envelope::default() };
-    let is_listening = (head.method == Method::GET && headers::is_event_stream(head.headers.get(header::ACCEPT)))
+    let is_listening = (head.method == Method::GET && is_event_stream(head.headers.get(header::ACCEPT)))
         || envelope.method.as_deref() == Some("subscriptions/listen");
     let (class, timeout_kind) = if is_listening {
         (CallClass::Listening, TimeoutKind::Head)
@@ -60,7 +61,7 @@ pub async fn forward(
     let rules = profile.rules(call.sender().settings()).await?;
     let adapt = |headers: &_, url: &_| headers::for_page(headers, url, &rules);
     let headers = upstream.head.into_headers(&call.redactor().await, adapt).into_map();
-    if !headers::is_event_stream(headers.get(header::CONTENT_TYPE)) {
+    if !is_event_stream(headers.get(header::CONTENT_TYPE)) {
         cancel_upstream.dismiss();
     }
     let mut response = Response::new(RelayedBody { source: upstream.body, cancel_upstream, call, key }.into_body());

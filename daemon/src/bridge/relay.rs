@@ -1,0 +1,267 @@
+//! Carrying a request to the server, and all that comes back to where it belongs.
+
+use std::sync::Arc;
+
+use http::StatusCode;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Bridge;
+use super::host::HostCall;
+use super::link::Link;
+use super::message::{HEADER_MISMATCH, METHOD_NOT_FOUND, Message, Object, UNSUPPORTED_VERSION};
+use crate::call::cancellation_notice;
+use crate::error::{Because, Error, Kind, Result, quote_start};
+use crate::history::CallClass;
+
+const MOST_TRIES: usize = 3;
+const MOST_QUESTIONS: usize = 256;
+
+pub enum Outcome {
+    Answered(Message),
+    /// By a status of 300 or more, with the JSON-RPC error that came with it.
+    Refused {
+        status: StatusCode,
+        text: String,
+        error: Option<Value>,
+    },
+}
+
+impl Outcome {
+    pub fn result(&self) -> Option<Object> {
+        if let Self::Answered(answer) = self { answer.result_object() } else { None }
+    }
+
+    pub fn error(&self) -> Option<&Value> {
+        match self {
+            Self::Answered(Message { error, .. }) | Self::Refused { error, .. } => error.as_ref(),
+        }
+    }
+
+    pub fn may_mean_another_era(&self) -> bool {
+        match self {
+            Self::Refused { status, .. } => matches!(status.as_u16(), 400 | 404 | 405 | 406 | 415),
+            Self::Answered(answer) => answer.error_code().is_none_or(|code| code != -32603),
+        }
+    }
+
+    /// The specification says 404, and many servers say 400.
+    fn means_lost_session(&self) -> bool {
+        let Self::Refused { status, text, .. } = self else { return false };
+        let names_session = ["session", "not initialized"].iter().any(|word| text.to_lowercase().contains(word));
+        *status == StatusCode::NOT_FOUND || (*status == StatusCode::BAD_REQUEST && names_session)
+    }
+
+    pub fn into_error(self) -> Error {
+        let said = self.error().and_then(|error| error["message"].as_str()).map(quote_start);
+        let Self::Refused { status, text, .. } = self else {
+            return Kind::Protocol.because(format!("the server opened no MCP session: {}", said.unwrap_or_default()));
+        };
+        let mend = match status.as_u16() {
+            401 | 403 => "Check the credentials of its profile or --header, and the account's rights",
+            429 | 500.. => "Try again later",
+            _ => "Check that the URL is the server's MCP endpoint",
+        };
+        let problem = format!("the server answered {status}: {}", said.unwrap_or(text));
+        Kind::Protocol.because(problem.trim_end_matches([':', ' '])).add_sentence(mend).with_status(status.as_u16())
+    }
+
+    fn into_answer(self) -> Result<Message> {
+        match self {
+            Self::Answered(answer) => Ok(answer),
+            Self::Refused { error: Some(error), status, .. } if !matches!(status.as_u16(), 401 | 403) => {
+                let mut answer = Message::default();
+                answer.error = Some(error);
+                Ok(answer)
+            }
+            refused => Err(refused.into_error()),
+        }
+    }
+}
+
+impl Bridge {
+    /// Has the server answer a host's request, whatever the era of each.
+    pub async fn forward(self: &Arc<Self>, call: &Arc<HostCall>, request: Message) -> Result<Message> {
+        let link = self.ready_link().await?;
+        match (call.is_modern, link.is_modern) {
+            (true, false) => Box::pin(self.serve_modern_host(call, request, &link)).await,
+            (false, true) => Box::pin(self.serve_classic_host(call, request, &link)).await,
+            (true, true) if request.is("server/discover") => Ok(Message::success(&link.greeting())),
+            _ => self.call_server(Some(call), &request).await,
+        }
+    }
+
+    /// Sends it again only where the server has surely not acted on it, or it only reads.
+    pub async fn call_server(self: &Arc<Self>, call: Option<&Arc<HostCall>>, request: &Message) -> Result<Message> {
+        let mut tries = 0;
+        loop {
+            tries += 1;
+            let link = self.ready_link().await?;
+            let outcome = self.exchange(&link, call, request).await;
+            let code = outcome.as_ref().ok().and_then(|outcome| outcome.error()?["code"].as_i64());
+            let has_session = link.has_session() || link.post_url().is_some();
+            match outcome {
+                _ if tries == MOST_TRIES => return outcome?.into_answer(),
+                Ok(refused) if has_session && refused.means_lost_session() => link.lost.cancel(),
+                Ok(Outcome::Refused { .. }) if code == Some(UNSUPPORTED_VERSION) && !link.is_modern => {
+                    link.lost.cancel()
+                }
+                Ok(Outcome::Refused { .. })
+                    if code == Some(HEADER_MISMATCH) && tries == 1 && request.is("tools/call") =>
+                {
+                    Box::pin(self.learn_tools(&link)).await?;
+                }
+                Err(error) if error.kind == Kind::OutcomeUnknown && tries == 1 && !request.is("tools/call") => {
+                    if error.details.cause == Some(Kind::Timeout) {
+                        return Err(error);
+                    }
+                }
+                outcome => return outcome?.into_answer(),
+            }
+        }
+    }
+
+    /// One request on one link. Dropping it cancels the request.
+    pub async fn exchange(
+        self: &Arc<Self>,
+        link: &Arc<Link>,
+        call: Option<&Arc<HostCall>>,
+        request: &Message,
+    ) -> Result<Outcome> {
+        let mut spec = self.transport.post(link, request)?;
+        if link.is_modern {
+            spec.headers.extend(super::headers::for_request(request, &self.tools));
+        }
+        let id = request.id.clone().unwrap_or_default();
+        let (answer, answered) = oneshot::channel();
+        link.awaited.lock().insert(id.to_string(), answer);
+        let mut open =
+            OpenRequest { bridge: self, link, id, must_be_called_off: !link.is_modern && !request.is("initialize") };
+        let class = if request.is("subscriptions/listen") { CallClass::Listening } else { CallClass::Ordinary };
+        let response = self.transport.send(&spec, class).await;
+        let mut response =
+            response.inspect_err(|error| open.must_be_called_off &= error.kind == Kind::OutcomeUnknown)?;
+        if !response.status.is_success() {
+            open.must_be_called_off = false;
+            return Ok(refusal_in(&mut response).await);
+        }
+        if request.is("initialize") {
+            link.note_session(response.session.clone());
+        }
+        let (bridge, own_link, call, key) = (Arc::clone(self), Arc::clone(link), call.cloned(), open.id.to_string());
+        // In a task of its own, so that the answer need not wait for its stream to end.
+        let reading =
+            AbortOnDropHandle::new(tokio::spawn(
+                async move { bridge.read_answer(&own_link, call, key, response).await },
+            ));
+        let outcome = answered.await.unwrap_or_else(|_| Err(cut_off("the server's stream ended")));
+        open.must_be_called_off = outcome.is_err() && open.must_be_called_off;
+        reading.detach();
+        outcome
+    }
+
+    /// Sends a notification or a response.
+    pub async fn tell(&self, link: &Link, message: &Message) -> Result<()> {
+        let spec = self.transport.post(link, message)?;
+        let mut response = self.transport.send(&spec, CallClass::Ordinary).await?;
+        if !response.status.is_success() {
+            return Err(refusal_in(&mut response).await.into_error());
+        }
+        // Read to its end, the connection can be used again.
+        let _ = tokio::time::timeout(std::time::Duration::from_millis(100), response.next_data()).await;
+        Ok(())
+    }
+
+    pub async fn pass_notice(self: &Arc<Self>, notice: Message) {
+        if let Ok(link) = self.ready_link().await
+            && !link.is_modern
+        {
+            let _ = self.tell(&link, &notice).await;
+        }
+    }
+
+    /// Takes one message from the server. `call` is the one whose stream it came on.
+    pub async fn dispatch(self: &Arc<Self>, link: &Arc<Link>, call: Option<&Arc<HostCall>>, message: Message) {
+        match (&message.id, &message.method) {
+            (Some(id), None) => {
+                let awaited = link.awaited.lock().remove(&id.to_string());
+                awaited
+                    .into_iter()
+                    .zip([message])
+                    .for_each(|(to, answer)| drop(to.send(Ok(Outcome::Answered(answer)))));
+            }
+            (Some(_), Some(_)) => self.pass_question(link, call, message),
+            (None, Some(_)) if message.is("notifications/cancelled") && !link.is_modern => {
+                link.questions.lock().remove(&message.param("requestId").to_string()).inspect(|asking| asking.abort());
+            }
+            (None, Some(_)) => match (self.is_host_modern(), link.is_modern) {
+                (true, false) => self.notify_modern_host(message).await,
+                (false, true) => self.notify_classic_host(message).await,
+                _ => self.host.notify(message).await,
+            },
+            (None, None) => {}
+        }
+    }
+
+    fn is_host_modern(&self) -> bool {
+        self.wishes.lock().is_modern
+    }
+
+    fn pass_question(self: &Arc<Self>, link: &Arc<Link>, call: Option<&Arc<HostCall>>, question: Message) {
+        let (bridge, own_link, id) = (Arc::clone(self), Arc::clone(link), question.id.clone());
+        let key = json!(id).to_string();
+        let is_modern = self.is_host_modern();
+        let call = call.cloned().or_else(|| self.host.call_to_ask_through().filter(|_| is_modern));
+        let mut questions = link.questions.lock();
+        questions.retain(|_, asking| !asking.is_finished());
+        if questions.len() >= MOST_QUESTIONS {
+            return;
+        }
+        let ask = async move {
+            let mut answer = match &call {
+                _ if is_modern && question.is("ping") => Message::success(&json!({})),
+                None if is_modern => Message::failure(METHOD_NOT_FOUND, "this client can be asked only during a call"),
+                call => bridge.host.ask(call.as_ref(), question).await,
+            };
+            answer.id = id;
+            let _ = bridge.tell(&own_link, &answer).await;
+        };
+        questions.insert(key, self.spawn(ask));
+    }
+}
+
+async fn refusal_in(response: &mut super::transport::Response) -> Outcome {
+    let body = tokio::time::timeout(std::time::Duration::from_secs(2), response.next_data()).await;
+    let body = body.ok().and_then(Result::ok).flatten().unwrap_or_default();
+    let error = Message::parse(&body).ok().and_then(|message| message.error).filter(|error| error["code"].is_i64());
+    Outcome::Refused { status: response.status, text: quote_start(&String::from_utf8_lossy(&body)), error }
+}
+
+pub fn cut_off(cause: impl std::fmt::Display) -> Error {
+    Kind::OutcomeUnknown
+        .because(format!("no answer came: {cause}"))
+        .add_sentence("The request may have been carried out, so check before you repeat it")
+}
+
+/// A request that is owed an answer. A classic server works on until it is told to stop.
+struct OpenRequest<'a> {
+    bridge: &'a Arc<Bridge>,
+    link: &'a Arc<Link>,
+    id: Value,
+    must_be_called_off: bool,
+}
+
+impl Drop for OpenRequest<'_> {
+    fn drop(&mut self) {
+        self.link.awaited.lock().remove(&self.id.to_string());
+        let transport = &self.bridge.transport;
+        // With no session, the same id may be some other client's.
+        if self.must_be_called_off
+            && (self.link.has_session() || self.link.post_url().is_some())
+            && let Ok(spec) = transport.post(self.link, &Message::default())
+        {
+            cancellation_notice(transport.services(), transport.source(CallClass::Background), spec, &self.id);
+        }
+    }
+}
