@@ -12,7 +12,7 @@ from typing import Any
 import pytest
 
 from harness import Agent, Home, Json, Result
-from interop.comparing import Record, assert_none, clip, sample
+from interop.comparing import Record, assert_none, clip, listing, sample
 from interop.peers.tools import SCRIPTS, TOOLS
 
 PACKAGES = SCRIPTS / "node_modules"
@@ -33,6 +33,8 @@ FOUR = ("github", "stripe", "kubernetes", "gitea")
 METHODS = ("get", "post", "put", "patch", "delete", "head", "options", "trace")
 # Nothing is sent there. No document has this path, so it stands for the server and paths are shown as written.
 BASE_URL = "https://api.example/stand-in"
+# Each operation of this document names a server of its own. Nothing is sent there either.
+OWN_BASE_URLS = {"kubernetes": "https://kubernetes.local"}
 LONGEST_DESCRIPTION = 6000
 
 
@@ -55,7 +57,8 @@ def halves() -> dict[str, list[Task]]:
 
 def profiles(documents: Mapping[str, Path], key: str = "openapi") -> str:
     return "".join(
-        f'[profile.{name}]\nbase_url = "{BASE_URL}"\n{key} = {json.dumps(str(file), ensure_ascii=False)}\n'
+        f'[profile.{name}]\nbase_url = "{OWN_BASE_URLS.get(name, BASE_URL)}"\n'
+        f"{key} = {json.dumps(str(file), ensure_ascii=False)}\n"
         for name, file in documents.items()
     )
 
@@ -77,15 +80,16 @@ def search(agent: Agent, profile: str, words: str) -> list[str]:
     return [" ".join(line.split()[:2]) for line in body(ask(agent, profile, search=words)).splitlines()]
 
 
-def operations(file: Path) -> list[str]:
-    """Without those that have a server of their own, which may lie outside the base URL."""
-    paths: Json = json.loads(file.read_bytes())["paths"]
+def operations(file: Path, base_url: str = BASE_URL) -> list[str]:
+    """Without those whose own server is another than the base URL."""
+    paths: Json = json.loads(file.read_bytes()).get("paths", {})
     return [
         f"{method.upper()} {path}"
         for path, item in paths.items()
-        if path.startswith("/") and not item.get("servers")
+        if path.startswith("/")
         for method in METHODS
-        if method in item and not item[method].get("servers")
+        if method in item
+        if all(server["url"] == base_url for server in item[method].get("servers") or item.get("servers", []))
     ]
 
 
@@ -156,11 +160,18 @@ def test_limit(reader: Agent) -> None:
 
 @pytest.mark.parametrize("name", FOUR)
 def test_an_operation_is_short(name: str, reader: Agent, record_property: Record) -> None:
-    sizes = [size(ask(reader, name, operation=operation)) for operation in operations(DOCUMENTS[name])]
+    names = operations(DOCUMENTS[name], OWN_BASE_URLS.get(name, BASE_URL))
+    sizes = [size(ask(reader, name, operation=operation)) for operation in names]
     median = statistics.median(sizes)
     record_property(f"{len(sizes)} operations of {name}", f"median {median:.0f} bytes, at most {max(sizes)}")
     assert median <= 1500
     assert max(sizes) <= LONGEST_DESCRIPTION
+
+
+def test_operations_that_repeat_the_documents_server_move_with_it(home: Home) -> None:
+    """Kubernetes' document names `//kubernetes.local`, and each operation `https://kubernetes.local`."""
+    home.write_config(profiles({"cluster": DOCUMENTS["kubernetes"]}))
+    assert "GET /api/v1/namespaces" in search(home.agent(), "cluster", "list namespaces")
 
 
 def test_a_large_document_is_indexed_quickly(home: Home, record_property: Record) -> None:
@@ -224,6 +235,8 @@ def test_the_whole_directory(record_property: Record) -> None:
                 faults += (f"{label} {fault}" for fault in faults_in_describing(agent, profile, names))
     loaded = len(files) - len(refused)
     record_property("openapi-directory", f"{loaded} of {len(files)} load; {described:,} operations described")
+    if refused:
+        record_property("openapi-directory", listing("Refused", refused))
     assert_none("Operations that were not described", faults)
     if loaded < 0.99 * len(files):
         assert_none("Documents that were refused", refused)

@@ -52,6 +52,7 @@ def test_a_repository_a_label_and_an_issue(home: Home, gitea: Gitea, record_prop
 
 
 def test_a_graphql_mutation(home: Home, shop: Shop, record_property: Record) -> None:
+    """The server also has an OpenAPI document, one folder up, which says nothing of the schema."""
     meter = add(home, "shop", shop.graphql_url, TOKEN)
     customer = {"name": "Ada", "email": "ada@example.com"}
     mutation = "mutation($input: CustomerInput!) { createCustomer(input: $input) { id } }"
