@@ -10,7 +10,7 @@ use http_mcp_proto::{Table, Version, launch};
 
 use crate::commands::install::Host;
 use crate::commands::request::{self, Download, Request};
-use crate::commands::{self, connect, daemon, doctor, install, profiles, service, tables};
+use crate::commands::{self, approvals, connect, daemon, doctor, history, install, profiles, service, tables};
 
 const EXAMPLES: &str = "\
 Run with no command by an MCP host, it is that host's stdio server.
@@ -77,8 +77,19 @@ enum Command {
     Profiles(Listing),
     /// List the background jobs
     Jobs(Listing),
-    /// List the last 10,000 calls
-    History(Listing),
+    /// Search the last 10,000 calls, or show one
+    History(history::Search),
+    /// List the requests that wait for your approval
+    Approvals(Listing),
+    /// Show a waiting request, and ask whether it may go
+    Approve {
+        id: String,
+        /// Do not ask
+        #[arg(long, short)]
+        yes: bool,
+    },
+    /// Refuse a waiting request
+    Decline { id: String },
     /// Cancel a background job
     Cancel { id: String },
     /// Log a profile in, by OAuth2 or by its site's form
@@ -182,7 +193,10 @@ pub fn run() -> Result<ExitCode> {
         Command::Tokens(Listing { json }) => tables::show(Table::Tokens, json)?,
         Command::Profiles(Listing { json }) => tables::show(Table::Profiles, json)?,
         Command::Jobs(Listing { json }) => tables::show(Table::Jobs, json)?,
-        Command::History(Listing { json }) => tables::show(Table::History, json)?,
+        Command::History(search) => history::run(search)?,
+        Command::Approvals(Listing { json }) => tables::show(Table::Approvals, json)?,
+        Command::Approve { id, yes } => approvals::approve(&id, yes)?,
+        Command::Decline { id } => approvals::decline(&id)?,
         Command::Key(Key::List(Listing { json })) => tables::show(Table::Keys, json)?,
 
         Command::Add(profile) => profiles::add(profile)?,

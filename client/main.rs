@@ -32,7 +32,7 @@ fn exit_code(failure: &Failure) -> u8 {
         ErrorKind::Dns => 6,
         ErrorKind::Connect => 7,
         ErrorKind::Protocol => 8,
-        ErrorKind::Blocked => 9,
+        ErrorKind::Blocked | ErrorKind::Declined | ErrorKind::ApprovalRequired => 9,
         ErrorKind::File => 23,
         ErrorKind::Timeout => 28,
         ErrorKind::TooManyRedirects => 47,

@@ -1,11 +1,13 @@
 //! The commands for people. Those that are one question to the daemon are here.
 
+pub mod approvals;
 mod body;
 pub mod connect;
 pub mod daemon;
 pub mod doctor;
 mod errand;
 mod files;
+pub mod history;
 pub mod install;
 pub mod profiles;
 pub mod request;
@@ -18,7 +20,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use http_mcp::connection::{self, Connection};
 use http_mcp::terminal::{self, say};
-use http_mcp_proto::results::{Cancelled, Done, LoggedOut, LoginPrompt, NewKey, Opened};
+use http_mcp_proto::results::{Cancelled, Done, Failure, LoggedOut, LoginPrompt, NewKey, Opened};
 use http_mcp_proto::{Command, FromDaemon, Home};
 use serde::de::DeserializeOwned;
 
@@ -27,13 +29,19 @@ fn connect() -> Result<Connection> {
 }
 
 fn ask<T: DeserializeOwned>(command: Command) -> Result<T> {
-    connect()?.ask(command, |_| Ok(()))
+    Connection::open_to_current(&Home::locate()?, &connection::hello())?.ask(command, |_| Ok(()))
 }
 
 pub fn call(json: String) -> Result<ExitCode> {
     let json = if json == "-" { io::read_to_string(io::stdin())? } else { json };
-    let (failed, result) =
-        connect()?.exchange(Command::Call(json.trim_start_matches('\u{feff}').to_owned()), |_| Ok(()))?;
+    let (failed, result) = loop {
+        let call = Command::Call(json.trim_start_matches('\u{feff}').to_owned());
+        let (failed, result) = connect()?.exchange(call, |_| Ok(()))?;
+        match serde_json::from_str(&result) {
+            Ok(Failure { approval_id: Some(id), .. }) if approvals::is_at_terminal() => approvals::decide_here(&id)?,
+            _ => break (failed, result),
+        }
+    };
     terminal::show_json(&result)?;
     Ok(ExitCode::from(u8::from(failed)))
 }

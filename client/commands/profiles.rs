@@ -104,6 +104,7 @@ impl NewProfile {
     fn to_table(&self) -> Result<Table> {
         let mut table = Table::new();
         table["base_url"] = value(self.url.trim());
+        table["confirm"] = value(toml_edit::Array::from_iter(["DELETE *"]));
         if let Some(description) = &self.description {
             table["description"] = value(description);
         }

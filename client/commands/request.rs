@@ -249,7 +249,7 @@ fn transfer<T: DeserializeOwned>(
 
     let order =
         serde_json::to_string(&TransferOrder { arguments: serde_json::from_value(arguments)?, options: curl.0 })?;
-    let result = Connection::open(&Home::locate()?, &hello)?.ask(Command::Transfer(order), |message| match message {
+    let mut follow = |message: FromDaemon<'_>| match message {
         FromDaemon::Chunk(bytes) => step(Step::Chunk(bytes)),
         FromDaemon::Event(event) => {
             let TransferEvent { head, progress } = serde_json::from_str(event)?;
@@ -259,7 +259,9 @@ fn transfer<T: DeserializeOwned>(
             head.map_or(Ok(()), |head| step(Step::Head(head)))
         }
         _ => Ok(()),
-    });
+    };
+    let send = || Connection::open(&Home::locate()?, &hello)?.ask(Command::Transfer(order.clone()), &mut follow);
+    let result = super::approvals::asking_here(send);
     bar.finish_and_clear();
     result
 }

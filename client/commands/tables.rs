@@ -14,26 +14,34 @@ use serde_json::Value;
 use tabwriter::TabWriter;
 
 /// A heading, the field under it, and how that is shown.
-type Column = (&'static str, &'static str, fn(&Value) -> Option<String>);
+pub type Column = (&'static str, &'static str, fn(&Value) -> Option<String>);
 
 #[rustfmt::skip]
 fn columns(table: Table) -> (&'static str, &'static [Column]) {
     match table {
-        Table::Sessions => ("sessions", &[("ID", "id", plain), ("CREATED", "created_at", time), ("LAST USED", "last_used", time)]),
+        Table::Sessions => ("sessions", &[
+            ("ID", "id", plain), ("NAME", "name", plain), ("CREATED", "created_at", time), ("LAST USED", "last_used", time),
+            ("SCOPE", "scope", plain), ("HOSTS", "hosts", plain),
+        ]),
+        Table::Approvals => ("approvals are waiting", &[
+            ("ID", "id", plain), ("ASKED", "created_at", time), ("AGENT", "agent", plain), ("PROFILE", "profile", plain),
+            ("REQUESTS", "count", plain), ("METHOD", "method", plain), ("URL", "url", plain),
+        ]),
         Table::Tokens => ("tokens", &[
             ("KEY", "key", plain), ("PROFILE", "profile", plain), ("TYPE", "token_type", plain),
             ("EXPIRES IN", "expires_in_s", seconds), ("REFRESH", "has_refresh", plain), ("SCOPE", "scope", plain),
         ]),
         Table::Profiles => ("profiles", &[
             ("NAME", "name", plain), ("BASE URL", "base_url", plain), ("METHODS", "methods", plain), ("LOGIN", "login", plain),
-            ("API", "api", plain), ("DESCRIPTION", "description", plain),
+            ("API", "api", plain), ("DESCRIPTION", "description", plain), ("PROBLEM", "problem", plain),
         ]),
         Table::Jobs => ("jobs", &[
-            ("ID", "id", plain), ("STATUS", "status", plain), ("ATTEMPTS", "attempts", plain), ("NEXT", "due_at", time),
+            ("ID", "id", plain), ("STATUS", "status", plain), ("HTTP", "http_status", plain), ("ERROR", "error", plain),
+            ("ATTEMPTS", "attempts", plain), ("NEXT", "due_at", time),
             ("AGENT", "agent", plain), ("METHOD", "method", plain), ("URL", "url", plain),
         ]),
         Table::History => ("calls", &[
-            ("TIME", "time", time), ("AGENT", "agent", plain), ("STATUS", "status", plain), ("ERROR", "error", plain),
+            ("ID", "id", plain), ("TIME", "time", time), ("AGENT", "agent", plain), ("STATUS", "status", plain), ("ERROR", "error", plain),
             ("MS", "duration_ms", plain), ("SIZE", "bytes", size), ("METHOD", "method", plain), ("URL", "url", plain),
         ]),
         Table::Keys => ("keys", &[
@@ -43,7 +51,11 @@ fn columns(table: Table) -> (&'static str, &'static [Column]) {
 }
 
 pub fn show(table: Table, as_json: bool) -> Result<()> {
-    let Rows::<Vec<Value>> { mut rows } = super::ask(Command::List(table))?;
+    let Rows::<Vec<Value>> { rows } = super::ask(Command::List(table))?;
+    show_rows(table, rows, as_json)
+}
+
+pub fn show_rows(table: Table, mut rows: Vec<Value>, as_json: bool) -> Result<()> {
     if as_json {
         return terminal::show_json(&serde_json::to_string(&rows)?);
     }
@@ -66,7 +78,7 @@ pub fn show(table: Table, as_json: bool) -> Result<()> {
     Ok(out.flush()?)
 }
 
-fn plain(value: &Value) -> Option<String> {
+pub fn plain(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,
         Value::String(text) => Some(text.clone()),
@@ -76,7 +88,7 @@ fn plain(value: &Value) -> Option<String> {
     }
 }
 
-fn time(value: &Value) -> Option<String> {
+pub fn time(value: &Value) -> Option<String> {
     Some(
         Timestamp::from_millisecond(value.as_i64()?)
             .ok()?
@@ -93,6 +105,6 @@ fn seconds(value: &Value) -> Option<String> {
     })
 }
 
-fn size(value: &Value) -> Option<String> {
+pub fn size(value: &Value) -> Option<String> {
     Some(HumanBytes(value.as_u64()?).to_string())
 }

@@ -2,20 +2,20 @@
 
 use std::sync::Arc;
 
-use http_mcp_proto::results::{Cancelled, Rows, Status};
-use http_mcp_proto::{Home, Table, Version};
+use http_mcp_proto::results::{Cancelled, Decided, Rows, Status};
+use http_mcp_proto::{HistoryQuery, Home, Table, Version};
 use serde::Serialize;
 use tokio::sync::watch;
 
 use crate::actors::{Actors, ListedSession, ListedToken, Scope};
+use crate::call::{Approvals, PendingApproval};
 use crate::clock::Millis;
 use crate::error::Result;
-use crate::history::{History, RunningCall};
+use crate::history::{History, PastCall, RunningCall};
 use crate::jobs::{self, Jobs, ListedJob};
 use crate::keys::Keys;
 use crate::profile::{ListedProfile, Profiles};
 use crate::reply::Output;
-use crate::store::HistoryRow;
 
 const HISTORY_IN_CONSOLE: u32 = 200;
 
@@ -23,6 +23,7 @@ pub struct Admin {
     pub home: Home,
     pub actors: Actors,
     pub history: Arc<History>,
+    pub approvals: Arc<Approvals>,
     pub jobs: Arc<Jobs>,
     pub keys: Arc<Keys>,
     pub profiles: Arc<Profiles>,
@@ -39,7 +40,8 @@ struct Overview {
     sessions: Vec<ListedSession>,
     tokens: Vec<ListedToken>,
     profiles: Vec<ListedProfile>,
-    history: Vec<HistoryRow>,
+    approvals: Vec<PendingApproval>,
+    history: Vec<PastCall>,
     config_error: Option<String>,
 }
 
@@ -55,6 +57,7 @@ impl Admin {
             tasks: tokio::runtime::Handle::current().metrics().num_alive_tasks(),
             web,
             started_at: self.started_at,
+            is_draining: self.history.is_draining(),
         }
     }
 
@@ -63,11 +66,12 @@ impl Admin {
             Output::new(&Rows { rows })
         }
         Ok(match table {
-            Table::Sessions => output(self.actors.sessions.list(Arc::default()).await?),
+            Table::Sessions => output(self.actors.sessions.list_with_names().await?),
             Table::Tokens => output(self.actors.tokens.list().await?),
             Table::Profiles => output(self.profiles.list().await?),
             Table::Jobs => output(self.jobs.list().await?),
-            Table::History => output(self.history.past(None).await?),
+            Table::History => self.history(HistoryQuery::default()).await?,
+            Table::Approvals => output(self.approvals.pending()),
             Table::Keys => output(self.keys.list()),
         })
     }
@@ -81,12 +85,25 @@ impl Admin {
             status: self.status(web),
             calls: self.history.running(),
             jobs: self.jobs.list().await?,
-            sessions: self.actors.sessions.list(Arc::default()).await?,
+            sessions: self.actors.sessions.list_with_names().await?,
             tokens: self.actors.tokens.list().await?,
             profiles,
-            history: self.history.past(Some(HISTORY_IN_CONSOLE)).await?,
+            approvals: self.approvals.pending(),
+            history: self.history.search(HistoryQuery::default(), Some(HISTORY_IN_CONSOLE)).await?,
             config_error,
         }))
+    }
+
+    pub async fn history(&self, query: HistoryQuery) -> Result<Output> {
+        Ok(Output::new(&Rows { rows: self.history.search(query, None).await? }))
+    }
+
+    pub async fn history_for_console(&self, query: HistoryQuery) -> Result<Output> {
+        Ok(Output::new(&Rows { rows: self.history.search(query, Some(HISTORY_IN_CONSOLE)).await? }))
+    }
+
+    pub fn decide(&self, id: &str, approves: bool) -> Output {
+        Output::new(&Decided { decided: self.approvals.decide(id, approves) })
     }
 
     /// Cancels a job or a running call.

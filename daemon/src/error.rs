@@ -33,6 +33,7 @@ pub struct Details {
     pub retry_after_ms: Option<Millis>,
     pub redirects: Option<Vec<Url>>,
     pub response_id: Option<String>,
+    pub approval_id: Option<String>,
     pub aborted_reason: Option<AbortReason>,
     /// The messages of a GraphQL reply that a filter failed on.
     #[serde(skip_serializing_if = "Vec::is_empty")]

@@ -14,5 +14,5 @@ mod version;
 pub mod os;
 
 pub use home::Home;
-pub use message::{Command, FromDaemon, Hello, Remote, Table, ToDaemon};
+pub use message::{Command, FromDaemon, Hello, HistoryQuery, Remote, Table, ToDaemon};
 pub use version::Version;

@@ -84,6 +84,24 @@ pub enum Command {
     Probe(String),
     /// Erases what is stored for this profile.
     Forget(String),
+    History(HistoryQuery),
+    Decide {
+        id: String,
+        approves: bool,
+    },
+}
+
+#[derive(Debug, Default, PartialEq, Encode, Decode, serde::Deserialize)]
+#[serde(default)]
+pub struct HistoryQuery {
+    pub text: String,
+    /// A length of time, such as `1h`.
+    pub since: Option<String>,
+    pub failed: bool,
+    pub writes: bool,
+    pub id: Option<i64>,
+    /// Only calls with a lower id.
+    pub before: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Encode, Decode)]
@@ -94,4 +112,5 @@ pub enum Table {
     Jobs,
     History,
     Keys,
+    Approvals,
 }

@@ -28,6 +28,8 @@ pub enum ErrorKind {
     Busy,
     Cancelled,
     OutcomeUnknown,
+    ApprovalRequired,
+    Declined,
     /// Also stands for a newer daemon's kinds.
     #[serde(other)]
     Internal,
@@ -43,11 +45,13 @@ pub struct Failure {
     /// The server's, if it answered.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status: Option<u16>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub approval_id: Option<String>,
 }
 
 impl Failure {
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), status: None }
+        Self { kind, message: message.to_string(), status: None, approval_id: None }
     }
 }
 
@@ -145,6 +149,9 @@ pub struct Status {
     /// The listener's origin, if it is on.
     pub web: Option<String>,
     pub started_at: i64,
+    /// Whether it is letting its last calls finish.
+    #[serde(default)]
+    pub is_draining: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -194,6 +201,12 @@ pub struct Tried {
     pub status: u16,
     /// Of the same request without the credential, if the first one succeeded.
     pub status_without: Option<u16>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct Decided {
+    /// False if no such approval was waiting.
+    pub decided: bool,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

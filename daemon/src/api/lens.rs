@@ -54,7 +54,8 @@ impl Api {
         if self.is_graphql {
             return Some(operation.path.clone());
         }
-        let Some(server) = operation.server.as_ref().filter(|server| !self.servers.contains(*server)) else {
+        let is_usual = |server: &str| self.servers.iter().any(|usual| split(usual) == split(server));
+        let Some(server) = operation.server.as_ref().filter(|server| !is_usual(server)) else {
             return mount.relative(&operation.path);
         };
         let Some(base_url) = base_url else {
@@ -120,6 +121,7 @@ fn split(server: &str) -> (&str, &str) {
     let after_scheme = server.split_once("://").map(|(_, rest)| rest).or_else(|| server.strip_prefix("//"));
     let rest = after_scheme.unwrap_or(server);
     let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
+    let path = path.trim_end_matches('/');
     let is_bare_host = authority.contains('.') && authority.ends_with(char::is_alphabetic);
     if after_scheme.is_none() && !is_bare_host {
         return ("", server);

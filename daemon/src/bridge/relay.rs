@@ -11,7 +11,7 @@ use super::Bridge;
 use super::host::HostCall;
 use super::link::Link;
 use super::message::{HEADER_MISMATCH, METHOD_NOT_FOUND, Message, Object, UNSUPPORTED_VERSION};
-use crate::call::cancellation_notice;
+use crate::call::{can_be_asked, cancellation_notice, decision_in, elicitation};
 use crate::error::{Because, Error, Kind, Result, quote_start};
 use crate::history::CallClass;
 
@@ -139,7 +139,12 @@ impl Bridge {
         let mut open =
             OpenRequest { bridge: self, link, id, must_be_called_off: !link.is_modern && !request.is("initialize") };
         let class = if request.is("subscriptions/listen") { CallClass::Listening } else { CallClass::Ordinary };
-        let response = self.transport.send(&spec, class).await;
+        let mut response = self.transport.send(&spec, class).await;
+        if let Some(id) = response.as_ref().err().and_then(|error| error.details.approval_id.clone())
+            && Box::pin(self.has_person_decided(call, &id)).await
+        {
+            response = self.transport.send(&spec, class).await;
+        }
         let mut response =
             response.inspect_err(|error| open.must_be_called_off &= error.kind == Kind::OutcomeUnknown)?;
         if !response.status.is_success() {
@@ -159,6 +164,16 @@ impl Bridge {
         open.must_be_called_off = outcome.is_err() && open.must_be_called_off;
         reading.detach();
         outcome
+    }
+
+    async fn has_person_decided(&self, call: Option<&Arc<HostCall>>, approval: &str) -> bool {
+        let approvals = self.transport.services().approvals();
+        let can_ask = call.is_some() && can_be_asked(&self.wishes.lock().hello["capabilities"]);
+        let Some((text, _)) = approvals.question(approval).filter(|_| can_ask) else { return false };
+        let question = elicitation(&text);
+        let answer = self.host.ask(call, Message::notice("elicitation/create", &question["params"])).await;
+        let decision = decision_in(&json!(answer.result));
+        decision.inspect(|approves| _ = approvals.decide(approval, *approves)).is_some()
     }
 
     /// Sends a notification or a response.

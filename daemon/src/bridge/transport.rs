@@ -122,6 +122,7 @@ impl Transport {
     }
 
     async fn execute(&self, call: Call, spec: &RequestSpec) -> Result<Response> {
+        call.identify_by(&("connect", &self.profile));
         let delivery = AsStream { timeout_kind: Some(TimeoutKind::Head) };
         let streamed = call.noting_failure(call::execute(&call, spec.clone(), delivery)).await?;
         let url = streamed.head.url().clone();

@@ -13,7 +13,7 @@ use crate::budget::Growth;
 use crate::config::MAX_BODY;
 use crate::error::{Because, Kind, Result, invalid};
 use crate::fetch::{Payload, Segment};
-use crate::{ids, offload};
+use crate::offload;
 
 /// Opens the content's files. For a multipart body it also sets the type in `headers`.
 pub(super) async fn open(call: &Call, content: Content, headers: &mut HeaderMap) -> Result<Payload> {
@@ -22,7 +22,7 @@ pub(super) async fn open(call: &Call, content: Content, headers: &mut HeaderMap)
         Content::Data(data) => vec![Segment::Bytes(read_data(call, data).await?)],
         Content::File(path) => vec![open_file(call, path).await?],
         Content::Multipart(parts) => {
-            let boundary = ids::random::<16>("http-mcp-");
+            let boundary = call.consent().boundary();
             set_boundary(headers, &boundary)?;
             Box::pin(multipart(call, parts, &boundary)).await?
         }

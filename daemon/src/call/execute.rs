@@ -6,13 +6,13 @@ use futures_util::future::BoxFuture;
 
 use super::delivery::{Delivery, Exchange};
 use super::prepare::{Prepared, prepare};
-use super::{Call, RequestSpec, content};
+use super::{Call, RequestSpec, Target, content};
 use crate::actors::Sessions;
 use crate::error::Result;
-use crate::fetch::{Fetch, Purpose, TimeoutKind};
+use crate::fetch::{Fetch, Purpose, Request, TimeoutKind};
 use crate::history::Label;
 use crate::offload;
-use crate::profile::ProfileAuthorizer;
+use crate::profile::{Profile, ProfileAuthorizer};
 
 /// Sends the request under the call's rules, and has `delivery` take the response.
 pub async fn execute<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
@@ -28,20 +28,18 @@ fn send_owned<D: Delivery>(call: Call, spec: RequestSpec, delivery: D) -> BoxFut
 
 async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
     let is_whole_job = !spec.is_one_of_many;
-    let Prepared { mut request, content, profile } = prepare(call, spec).await?;
-    let is_callers = request.purpose == Purpose::Callers;
-    if is_callers {
-        call.ticket().set_label(Label::of_request(request.method.as_str(), &request.url));
-    }
+    let is_callers = spec.purpose == Purpose::Callers;
+    let (mut request, profile) = build(call, spec).await?;
     if let Some(session) = &request.session {
         create_session_if_allowed(call, session).await?;
     }
-    let content = if request.must_show_its_fields() { content.in_memory() } else { content };
-    request.payload = content::open(call, content, &mut request.headers).await?;
     if request.payload.has_file() {
         request.timeout.kind = TimeoutKind::Stall;
     }
     delivery.adjust(&mut request);
+    if !request.messages.is_empty() {
+        call.ticket().note_request(&request);
+    }
 
     let mut fetch = Fetch::new(call.sender().clone(), request);
     if let Some(profile) = profile {
@@ -53,6 +51,25 @@ async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Resul
     }
     let mut exchange = Exchange::new(call, fetch);
     delivery.deliver(&mut exchange).await.map_err(|error| exchange.add_retry_advice(error))
+}
+
+/// The request with its body opened, and the profile whose credentials it is to get.
+pub(super) async fn build(call: &Call, spec: RequestSpec) -> Result<(Request, Option<Arc<Profile>>)> {
+    let is_callers = spec.purpose == Purpose::Callers;
+    let method = spec.method.clone();
+    let named = if let Target::InProfile { profile, .. } = &spec.target { Some(profile.clone()) } else { None };
+    let Prepared { mut request, content, profile } = prepare(call, spec).await.inspect_err(|_| {
+        if let Some(profile) = named.filter(|name| is_callers && !name.contains("://")) {
+            call.ticket().set_label(Label::of_unsent(method.as_str()));
+            call.ticket().note_unsent(&method, &profile);
+        }
+    })?;
+    if is_callers {
+        call.ticket().note_request(&request);
+    }
+    let content = if request.must_show_its_fields(call.sender().gate()) { content.in_memory() } else { content };
+    request.payload = content::open(call, content, &mut request.headers).await?;
+    Ok((request, profile))
 }
 
 /// A person names a session to use it, whether or not it exists yet. An id must exist.

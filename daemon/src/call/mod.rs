@@ -4,6 +4,7 @@
 //! it as a [`RequestSpec`] and passes that to [`execute`], with a [`Delivery`] for the response.
 
 mod apis;
+mod approval;
 mod as_curl;
 mod caller;
 mod cancellation;
@@ -19,6 +20,7 @@ mod spec;
 mod state;
 
 pub use apis::{ApiSource, Apis, draw_challenge, probe};
+pub use approval::{Approvals, Grant, PendingApproval, can_be_asked, decision_in, elicitation};
 pub use as_curl::{Shell, as_curl};
 pub use caller::{Caller, NamedCaller};
 pub use cancellation::cancellation_notice;

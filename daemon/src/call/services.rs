@@ -6,7 +6,8 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 use http_mcp_proto::Home;
 
-use super::{Apis, Call, Caller, NamedCaller};
+use super::approval::Consent;
+use super::{Apis, Approvals, Call, Caller, NamedCaller};
 use crate::config::ConfigFile;
 use crate::error::{Result, bug};
 use crate::fetch::{Journal, Network, Progress, Sender};
@@ -20,12 +21,14 @@ pub struct Services {
     pub(super) profiles: Arc<Profiles>,
     pub(super) responses: Arc<Responses>,
     pub(super) apis: Apis,
+    approvals: Arc<Approvals>,
     config: Arc<ConfigFile>,
     network: Arc<Network>,
     history: Arc<History>,
 }
 
 /// Who makes a call, and how it is watched.
+#[derive(Clone)]
 pub struct CallSource {
     pub caller: Arc<Caller>,
     /// The name that people see it under, such as its host's.
@@ -58,7 +61,7 @@ impl Services {
         apis: Apis,
         history: Arc<History>,
     ) -> Self {
-        Self { home, profiles, responses, apis, config, network, history }
+        Self { home, profiles, responses, apis, approvals: Arc::default(), config, network, history }
     }
 
     /// Admits a call, runs `work` for it, and redacts whatever comes of that.
@@ -82,10 +85,23 @@ impl Services {
         let CallSource { caller, agent, class, progress, journal } = source;
         self.config.refresh().await;
         let policy = caller.policy(self.config.last_good()?)?;
-        let ticket = self.history.admit(agent, class, Arc::clone(&progress))?;
-        let sender =
-            Sender::new(Arc::clone(&self.network), Arc::clone(&policy.settings), Arc::clone(&policy.scope), progress);
-        Ok(Call::new(Arc::clone(self), caller, policy, sender, ticket, journal))
+        let ticket = self.history.admit(Arc::clone(&agent), class, Arc::clone(&progress))?;
+        let known_secrets = Arc::clone(self.network.known_secrets());
+        let consent =
+            Arc::new(Consent::new(Arc::clone(&self.approvals), Arc::clone(&self.config), known_secrets, agent));
+        let (settings, scope) = (Arc::clone(&policy.settings), Arc::clone(&policy.scope));
+        let sender = Sender::new(Arc::clone(&self.network), settings, scope, progress, consent.clone());
+        Ok(Call::new(Arc::clone(self), caller, policy, sender, ticket, journal, consent))
+    }
+
+    pub fn approvals(&self) -> &Arc<Approvals> {
+        &self.approvals
+    }
+
+    /// Whether any call could need the person's approval.
+    pub async fn may_ask(&self) -> bool {
+        self.config.refresh().await;
+        self.config.last_good().is_ok_and(|config| config.may_ask())
     }
 
     /// For a caller that must know something of a profile before its call is admitted.

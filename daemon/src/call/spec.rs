@@ -134,6 +134,19 @@ impl Content {
         Self::Data(Data::of(bytes))
     }
 
+    pub(super) fn bytes_held(&self) -> usize {
+        let of_piece = |piece: &Piece| if let Piece::Bytes(bytes) = piece { bytes.len() } else { 0 };
+        let of_data = |Data(pieces): &Data| pieces.iter().map(of_piece).sum::<usize>();
+        let of_part = |(name, part): &(String, Part)| {
+            name.len() + if let Part::Text { data, .. } = part { of_data(data) } else { 0 }
+        };
+        match self {
+            Self::Data(data) => of_data(data),
+            Self::Multipart(parts) => parts.iter().map(of_part).sum(),
+            Self::None | Self::File(_) => 0,
+        }
+    }
+
     pub fn is_none(&self) -> bool {
         matches!(self, Self::None)
     }

@@ -5,10 +5,11 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
+use super::approval::Consent;
 use super::policy::Policy;
 use super::{Caller, Services};
 use crate::budget::Allowance;
-use crate::error::{Because, Kind, Result, bug};
+use crate::error::{Because, Error, Kind, Result, bug};
 use crate::fetch::{Journal, Sender};
 use crate::files::Fence;
 use crate::history::Ticket;
@@ -29,6 +30,7 @@ struct State {
     ticket: Ticket,
     journal: Option<Arc<dyn Journal>>,
     allowance: Allowance,
+    consent: Arc<Consent>,
 }
 
 impl Call {
@@ -39,9 +41,10 @@ impl Call {
         sender: Sender,
         ticket: Ticket,
         journal: Option<Arc<dyn Journal>>,
+        consent: Arc<Consent>,
     ) -> Self {
         let allowance = Allowance::new(Arc::clone(&caller.share));
-        Self(Arc::new(State { services, caller, policy, sender, ticket, journal, allowance }))
+        Self(Arc::new(State { services, caller, policy, sender, ticket, journal, allowance, consent }))
     }
 
     /// Runs part of the call. A panic in it, or a cancel from the console, becomes this one call's error.
@@ -55,13 +58,29 @@ impl Call {
 
     /// The same, for a call that has no result to finish with. A failure is noted for the history.
     pub async fn noting_failure<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        self.unless_cancelled_or_panicking(work)
-            .await
-            .inspect_err(|error| self.ticket().record_outcome(Some(error.kind)))
+        let outcome = self.unless_cancelled_or_panicking(work).await;
+        self.note_any_failure(outcome.as_ref().err()).await;
+        outcome
+    }
+
+    pub async fn note_any_failure(&self, error: Option<&Error>) {
+        if let Some(error) = error {
+            self.ticket().record_failure(error, &self.redactor().await);
+        }
+    }
+
+    /// Says which call this is, so that it finds an approval that was given for it.
+    pub fn identify_by(&self, arguments: &impl serde::Serialize) {
+        self.consent().bind(&self.policy().scope, arguments);
+    }
+
+    pub fn consent(&self) -> &Consent {
+        &self.0.consent
     }
 
     /// Redacts the call's result, and notes for the history how it ended.
     pub async fn finish(&self, outcome: Result<Output>) -> Reply {
+        self.note_any_failure(outcome.as_ref().err()).await;
         let mut reply = self.redact(outcome.unwrap_or_else(Output::from)).await;
         reply.charge_to(self.allowance());
         self.ticket().record_outcome(reply.error_kind());

@@ -4,6 +4,7 @@ mod file;
 mod logins;
 mod profile;
 mod proxies;
+mod rules;
 mod secret;
 mod settings;
 mod web;
@@ -19,6 +20,7 @@ pub use file::{ConfigFile, Stamp};
 use http_mcp_proto::Home;
 pub use logins::{AwsConfig, AwsKeySource, Csrf, FormLoginConfig};
 pub use profile::{ApiDocument, AuthMethod, BaseUrl, Flow, OAuthConfig, ProfileConfig, Rate, check_base_url};
+pub use rules::{Rule, Rules, readings};
 pub use secret::SecretSource;
 use serde::Deserialize;
 pub use settings::{Authorities, DaemonSettings, Environment, MAX_BODY, Settings};
@@ -79,7 +81,24 @@ impl Config {
     }
 
     fn restricts_every_call(&self) -> bool {
-        self.defaults.has("HTTP_ONLY_HOSTS")
+        self.defaults.has("HTTP_ONLY_HOSTS") || !self.rules().is_empty()
+    }
+
+    /// Those for every call.
+    pub fn rules(&self) -> &Rules {
+        &self.defaults.rules
+    }
+
+    pub fn has_rules(&self) -> bool {
+        self.all_rules().any(|rules| !rules.is_empty())
+    }
+
+    pub fn may_ask(&self) -> bool {
+        self.all_rules().any(|rules| !rules.confirm.is_empty())
+    }
+
+    fn all_rules(&self) -> impl Iterator<Item = &Rules> {
+        self.profiles.values().map(|profile| &**profile.rules()).chain([self.rules()])
     }
 
     pub fn profile(&self, name: &str) -> Result<&Arc<ProfileConfig>> {

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use http::{HeaderName, Method};
@@ -12,7 +13,7 @@ use serde::{Deserialize, Deserializer};
 use url::Url;
 
 use super::logins::{Account, AwsConfig, Csrf, FormLoginConfig, header_name};
-use super::{SecretSource, resolve_path};
+use super::{Rule, Rules, SecretSource, resolve_path};
 
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -35,6 +36,12 @@ pub struct ProfileConfig {
     pub oauth2: Option<OAuthConfig>,
     #[serde(default, deserialize_with = "methods")]
     pub methods: Option<Vec<Method>>,
+    #[serde(default)]
+    confirm: Vec<Rule>,
+    #[serde(default)]
+    deny: Vec<Rule>,
+    #[serde(skip)]
+    rules: OnceLock<Arc<Rules>>,
     pub rate: Option<Rate>,
     pub ca_file: Option<PathBuf>,
     pub client_cert: Option<ClientCert>,
@@ -71,6 +78,10 @@ impl ProfileConfig {
         })
     }
 
+    pub fn rules(&self) -> &Arc<Rules> {
+        self.rules.get_or_init(|| Arc::new(Rules { confirm: self.confirm.clone(), deny: self.deny.clone() }))
+    }
+
     pub fn is_mcp_server(&self) -> bool {
         self.mcp || self.tools.is_some()
     }
@@ -96,6 +107,7 @@ impl ProfileConfig {
         let has_scheme = self.bearer.is_some() || self.basic_auth.is_some() || self.oauth2.is_some();
         let signers = usize::from(self.aws.is_some()) + usize::from(self.digest_auth.is_some());
         let clashes = [
+            (self.rules().all().any(Rule::names_a_url), "its rules take paths below `base_url`, not whole URLs"),
             (
                 signers + usize::from(has_scheme) > 1,
                 "`aws` and `digest_auth` leave no room for another `Authorization`",

@@ -142,18 +142,24 @@ impl DaemonSettings {
 /// `[defaults]`, by variable name, as the text that the variable would hold.
 #[derive(Debug, Default, Deserialize)]
 #[serde(try_from = "toml::Table")]
-pub(super) struct Defaults(BTreeMap<&'static str, String>);
+pub(super) struct Defaults {
+    values: BTreeMap<&'static str, String>,
+    /// No variable stands for these, so none can loosen them.
+    pub rules: super::Rules,
+}
 
 impl Defaults {
     pub fn has(&self, variable: &str) -> bool {
-        self.0.contains_key(variable)
+        self.values.contains_key(variable)
     }
 }
 
 impl TryFrom<toml::Table> for Defaults {
     type Error = String;
 
-    fn try_from(table: toml::Table) -> Result<Self, String> {
+    fn try_from(mut table: toml::Table) -> Result<Self, String> {
+        let rules: toml::Table = ["confirm", "deny"].into_iter().filter_map(|key| table.remove_entry(key)).collect();
+        let rules = rules.try_into::<super::Rules>().map_err(|error| error.message().to_owned())?.by_host()?;
         fn as_text(value: &toml::Value) -> String {
             match value {
                 toml::Value::String(text) => text.clone(),
@@ -171,7 +177,7 @@ impl TryFrom<toml::Table> for Defaults {
                 format!("[defaults] has no setting `{key}`{}", suggest(key, keys.iter().map(String::as_str)))
             })
         };
-        table.iter().map(entry).collect::<Result<_, _>>().map(Self)
+        Ok(Self { values: table.iter().map(entry).collect::<Result<_, _>>()?, rules })
     }
 }
 
@@ -197,7 +203,7 @@ impl Layers<'_> {
         [
             (lower_case, None),
             (variables.get(name), None),
-            (self.config.defaults.0.get(name), Some(&*self.config.folder)),
+            (self.config.defaults.values.get(name), Some(&*self.config.folder)),
         ]
         .into_iter()
         .filter_map(|(value, config_folder)| Some(Found { value: value?.trim(), config_folder }))

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use url::{Url, form_urlencoded};
 
 use super::{RateLimiter, Request, Response, TlsFiles};
-use crate::config::Csrf;
+use crate::config::{Csrf, Rules, readings};
 use crate::error::{Because, Kind, Result, invalid, quote_start};
 use crate::redact::MARK;
 use crate::{guard, short_url};
@@ -45,6 +45,8 @@ pub struct ProfileRules {
     pub profile: String,
     pub base_url: Url,
     pub methods: Option<Vec<Method>>,
+    /// The user's `confirm` and `deny`, which a call's gate enforces.
+    pub of_user: Arc<Rules>,
     pub rate: Option<Arc<RateLimiter>>,
     pub tls: TlsFiles,
 }
@@ -87,6 +89,7 @@ impl ProfileRules {
             profile: String::new(),
             base_url: url.clone(),
             methods: None,
+            of_user: Arc::default(),
             rate: None,
             tls,
         }
@@ -103,8 +106,10 @@ impl ProfileRules {
     }
 
     /// Whether a caller could send this at all. `path` lies below `base_url`.
-    pub fn allows(&self, method: &str, _path: &str) -> bool {
-        self.methods.as_ref().is_none_or(|allowed| allowed.iter().any(|it| it == method))
+    pub fn allows(&self, method: &str, path: &str) -> bool {
+        let mut denials = self.of_user.deny.iter().filter(|rule| rule.covers_method(method));
+        let is_denied = denials.any(|rule| readings(path).iter().any(|path| rule.covers_path(path)));
+        !is_denied && self.methods.as_ref().is_none_or(|allowed| allowed.iter().any(|it| it == method))
     }
 
     pub fn check_covers(&self, url: &Url) -> Result<()> {

@@ -37,7 +37,7 @@ pub use credentials::{Authorizer, Credentials, ProfileRules, is_secret_name};
 pub use decode::{decoded, is_coded};
 pub use failure::{Failure, STILL_VERIFIED};
 pub use payload::{Payload, Segment};
-pub use progress::Progress;
+pub use progress::{Hop, Progress};
 pub use range::ContentRange;
 pub use rate::RateLimiter;
 pub use redirect::location as redirect_location;
@@ -45,7 +45,7 @@ pub use request::{Purpose, RESERVED, Request, Timeout, TimeoutKind, check_url, k
 pub use response::{Response, headers_as_json};
 pub use retry::{Retry, retry_after};
 pub use run::{BodyReader, Fetch};
-pub use sender::{Journal, Network, Sender};
+pub use sender::{Gate, Journal, Network, Sender};
 pub use tls::TlsFiles;
 pub use trace::TracedHop;
 pub use websocket::{ask_for_websocket, open_websocket};

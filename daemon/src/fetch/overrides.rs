@@ -68,6 +68,8 @@ fn in_multipart(bytes: &[u8]) -> impl Iterator<Item = String> {
 
 /// Laravel takes a JSON body's fields for a form's.
 fn in_json(bytes: &[u8]) -> Option<String> {
+    // Parsing a large body costs more than sending it.
+    [&b"_method"[..], br"\u"].iter().find(|sign| memchr::memmem::find(bytes, sign).is_some())?;
     let fields: std::collections::HashMap<String, &RawValue> = serde_json::from_slice(bytes).ok()?;
     serde_json::from_str(fields.get("_method")?.get()).ok()
 }

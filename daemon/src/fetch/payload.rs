@@ -93,6 +93,17 @@ impl Payload {
         Ok(hex::encode(hash.finalize()))
     }
 
+    pub async fn start(&self, length: usize) -> crate::error::Result<Vec<u8>> {
+        let mut start = Vec::new();
+        let mut chunks = self.chunks();
+        while start.len() < length
+            && let Some(chunk) = chunks.try_next().await.map_err(|error| Kind::File.because(error))?
+        {
+            start.extend(&chunk[..chunk.len().min(length - start.len())]);
+        }
+        Ok(start)
+    }
+
     fn chunks(&self) -> Chunks {
         let chunks = self.0.clone().into_iter().flat_map(|segment| {
             (0..segment.length()).step_by(CHUNK as usize).map(move |offset| segment.clone().chunk(offset))

@@ -3,6 +3,20 @@
 use http_mcp_proto::results::ProgressReport;
 use parking_lot::Mutex;
 
+use serde::{Deserialize, Serialize};
+
+const LONGEST_METHOD: usize = 32;
+const MOST_HOPS: usize = 20;
+
+/// One sending, as the history keeps it. A stored format.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hop {
+    method: String,
+    url: String,
+    status: Option<u16>,
+    ms: i64,
+}
+
 #[derive(Default)]
 pub struct Progress(Mutex<State>);
 
@@ -11,6 +25,9 @@ struct State {
     report: ProgressReport,
     bytes_moved: u64,
     last_status: Option<u16>,
+    /// The first ones, and the last.
+    hops: Vec<Hop>,
+    session: Option<String>,
 }
 
 impl Progress {
@@ -33,6 +50,26 @@ impl Progress {
 
     pub(super) fn note_status(&self, status: u16) {
         self.0.lock().last_status = Some(status);
+    }
+
+    pub(super) fn note_hop(
+        &self,
+        request: &super::Request,
+        session: Option<&str>,
+        status: Option<u16>,
+        took: std::time::Duration,
+    ) {
+        let method = request.method.as_str().chars().take(LONGEST_METHOD).collect();
+        let hop = Hop { method, url: crate::short_url::of(&request.url), status, ms: crate::clock::millis(took) };
+        let mut state = self.0.lock();
+        state.hops.truncate(MOST_HOPS - 1);
+        state.hops.push(hop);
+        state.session = session.map(str::to_owned).or(state.session.take());
+    }
+
+    pub fn hops_and_session(&self) -> (Vec<Hop>, Option<String>) {
+        let state = self.0.lock();
+        (state.hops.clone(), state.session.clone())
     }
 
     pub fn report(&self) -> ProgressReport {

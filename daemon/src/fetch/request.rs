@@ -22,7 +22,7 @@ pub const RESERVED: &percent_encoding::AsciiSet =
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Purpose {
     Callers,
-    /// The daemon's own, to learn about a profile's API.
+    /// The daemon's own, to learn about a profile's API or to get its tokens.
     Document,
     /// The same, with none of the profile's credentials.
     Anonymous,
@@ -44,8 +44,8 @@ pub struct Request {
     pub own_jar: Option<Arc<OwnJar>>,
     /// Any hop that would write is refused.
     pub must_only_read: bool,
-    /// It opens a WebSocket to send on, and so counts as a POST.
-    pub sends_messages: bool,
+    /// What is to be sent on the WebSocket that it opens. With any, it counts as a POST.
+    pub messages: Arc<[String]>,
     pub is_traced: bool,
     /// The profile that it is sent under, for as long as its URL stays within that profile.
     pub rules: Option<Arc<ProfileRules>>,
@@ -106,7 +106,7 @@ impl Request {
             session: None,
             own_jar: None,
             must_only_read: false,
-            sends_messages: false,
+            messages: Arc::default(),
             is_traced: false,
             rules: None,
             timeout,
@@ -123,18 +123,22 @@ impl Request {
 
     /// The method that rules judge it by, then any that it asks the server to use in its place.
     pub fn methods(&self) -> Vec<String> {
-        let own = if self.sends_messages { "POST" } else { self.method.as_str() };
+        let own = if self.messages.is_empty() { self.method.as_str() } else { "POST" };
         std::iter::once(own.to_owned()).chain(method_overrides(self)).collect()
     }
 
     /// Whether a method override in its body could get past a rule, so that the body may not stay in a file.
-    pub fn must_show_its_fields(&self) -> bool {
-        let has_rule = self.rules.as_ref().is_some_and(|rules| rules.methods.is_some());
+    pub fn must_show_its_fields(&self, gate: &dyn super::Gate) -> bool {
+        let has_rule = gate.binds(self) || self.rules.as_ref().is_some_and(|rules| rules.methods.is_some());
         has_rule && self.method == Method::POST && overrides::Fields::of(self).is_some()
     }
 
     pub fn is_write(&self) -> bool {
-        self.methods().iter().any(|method| !matches!(method.as_str(), "GET" | "HEAD" | "OPTIONS"))
+        !Self::only_reads(self.method.as_str()) || !self.methods().iter().all(|method| Self::only_reads(method))
+    }
+
+    pub fn only_reads(method: &str) -> bool {
+        matches!(method, "GET" | "HEAD" | "OPTIONS")
     }
 
     /// Whether sending it twice does no more than sending it once.

@@ -182,6 +182,9 @@ impl Fetch {
         if request.purpose == Purpose::Login && request.rules.is_none() && request.payload.length() > 0 {
             return Err(Kind::Blocked.because("the site redirected the password out of `base_url`").into());
         }
+        if request.purpose == Purpose::Callers {
+            sender.gate().admit(request).await?;
+        }
         let mut authorizer = self.authorizer.as_mut().filter(|_| request.rules.is_some());
         let credentials = match &mut authorizer {
             Some(authorizer) => Some(authorizer.authorize(request).await?),
@@ -209,6 +212,8 @@ impl Fetch {
             self.history.trace.extend(traced.map(|hop| *hop));
         }
         hop.time_used = started.elapsed();
+        let status = sent.as_ref().ok().map(|response| response.status.as_u16());
+        sender.progress().note_hop(request, self.cookies.session_id(), status, now.elapsed());
         let mut response = sent?;
         let is_turned_down = match authorizer {
             Some(authorizer) => authorizer.review(request, &mut response, !hop.has_renewed_credentials).await?,

@@ -7,7 +7,7 @@ use tokio::task::JoinHandle;
 use tokio_util::task::TaskTracker;
 
 use super::pools::Pools;
-use super::{Progress, fair_reads};
+use super::{Progress, Request, fair_reads};
 use crate::actors::{Actors, Scheduler, Scope, Sessions, Tokens};
 use crate::clock::Millis;
 use crate::config::Settings;
@@ -26,6 +26,10 @@ impl Network {
     pub fn new(actors: Actors, known_secrets: Arc<KnownSecrets>) -> Self {
         fair_reads::install();
         Self { actors, pools: Pools::default(), known_secrets, detached: TaskTracker::new() }
+    }
+
+    pub fn known_secrets(&self) -> &Arc<KnownSecrets> {
+        &self.known_secrets
     }
 
     /// Runs `work` to its end even if its caller leaves, or the daemon is asked to stop.
@@ -51,6 +55,13 @@ pub trait Journal: Send + Sync {
     fn wait(&self, due_at: Millis, attempts: u32, from_start: bool) -> BoxFuture<'_, Result<()>>;
 }
 
+/// Holds each of a caller's hops against the user's rules.
+pub trait Gate: Send + Sync {
+    /// Whether there is any rule that could match it.
+    fn binds(&self, request: &Request) -> bool;
+    fn admit<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<()>>;
+}
+
 /// One caller's way to the network: its settings, its sessions, and where its progress is shown.
 #[derive(Clone)]
 pub struct Sender {
@@ -58,11 +69,22 @@ pub struct Sender {
     settings: Arc<Settings>,
     scope: Arc<Scope>,
     progress: Arc<Progress>,
+    gate: Arc<dyn Gate>,
 }
 
 impl Sender {
-    pub fn new(network: Arc<Network>, settings: Arc<Settings>, scope: Arc<Scope>, progress: Arc<Progress>) -> Self {
-        Self { network, settings, scope, progress }
+    pub fn new(
+        network: Arc<Network>,
+        settings: Arc<Settings>,
+        scope: Arc<Scope>,
+        progress: Arc<Progress>,
+        gate: Arc<dyn Gate>,
+    ) -> Self {
+        Self { network, settings, scope, progress, gate }
+    }
+
+    pub fn gate(&self) -> &dyn Gate {
+        &*self.gate
     }
 
     pub fn network(&self) -> &Network {

@@ -20,6 +20,11 @@ impl Label {
         Self { method: method.chars().take(LONGEST_METHOD).collect(), url: short_url::of(url) }
     }
 
+    /// For a request that its profile refused, or that has no such profile.
+    pub fn of_unsent(method: &str) -> Self {
+        Self { method: method.chars().take(LONGEST_METHOD).collect(), url: "(not sent)".into() }
+    }
+
     pub fn of_tool(name: &str) -> Self {
         Self { method: name.to_owned(), url: String::new() }
     }

@@ -1,5 +1,6 @@
 //! The calls that are running, and the record of those that ran.
 
+mod details;
 mod label;
 mod record;
 mod ticket;
@@ -8,35 +9,44 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use details::Details;
+use http_mcp_proto::HistoryQuery;
 use http_mcp_proto::results::ProgressReport;
 pub use label::Label;
 use parking_lot::Mutex;
-use record::Record;
+use record::{MOST_ROWS, Record};
 use serde::Serialize;
 use ticket::Entry;
 pub use ticket::{CallClass, Ticket};
 use tokio::sync::Notify;
 
-use crate::clock::Millis;
-use crate::error::{Because, Kind, Result};
+use crate::clock::{self, Millis};
+use crate::error::{Because, Kind, Result, invalid};
 use crate::fetch::Progress;
-use crate::store::{HistoryRow, Store};
+use crate::ids;
+use crate::store::{HistoryFilter, HistoryRow, Store};
 
 const MOST_CALLS: usize = 4096;
+/// A call that has run this long is put on disk as cut off, in case a crash keeps its end from being recorded.
+const TICK: Duration = Duration::from_millis(20);
 
 pub struct History {
     running: Mutex<Running>,
-    record: Arc<Record>,
+    record: Record,
+    runtime: tokio::runtime::Handle,
+    /// Starts the id of a running call, so that no id from another daemon can cancel one of ours.
+    id_prefix: String,
     /// Told of each call that ends while the daemon drains.
     call_ended: Notify,
 }
 
 #[derive(Default)]
 struct Running {
-    /// By number, so oldest first.
-    calls: BTreeMap<u64, Arc<Entry>>,
-    admitted: u64,
+    /// By the id that each will have in the record, so oldest first.
+    calls: BTreeMap<i64, Arc<Entry>>,
+    last_id: i64,
     is_draining: bool,
+    is_ticking: bool,
 }
 
 #[derive(Serialize)]
@@ -49,9 +59,24 @@ pub struct RunningCall {
     progress: ProgressReport,
 }
 
+#[derive(Serialize)]
+pub struct PastCall {
+    #[serde(flatten)]
+    row: HistoryRow,
+    #[serde(flatten)]
+    details: Details,
+}
+
 impl History {
-    pub fn new(store: Store) -> Self {
-        Self { running: Mutex::default(), record: Arc::new(Record::new(store)), call_ended: Notify::new() }
+    pub async fn load(store: Store) -> Result<Self> {
+        let running = Mutex::new(Running { last_id: store.last_history_id().done().await?, ..Running::default() });
+        Ok(Self {
+            running,
+            runtime: tokio::runtime::Handle::current(),
+            record: Record::new(store),
+            id_prefix: ids::random::<4>("c_") + "_",
+            call_ended: Notify::new(),
+        })
     }
 
     /// Lets a call in, unless there are too many or the daemon is stopping.
@@ -64,39 +89,69 @@ impl History {
             let problem = format!("{MOST_CALLS} calls are running, so nothing was sent; call again later");
             return Err(Kind::Busy.because(problem));
         }
-        running.admitted += 1;
-        let number = running.admitted;
-        let entry = Arc::new(Entry::new(agent, class, progress));
-        running.calls.insert(number, Arc::clone(&entry));
-        Ok(Ticket::new(Arc::clone(self), number, entry))
+        running.last_id += 1;
+        let entry = Arc::new(Entry::new(running.last_id, agent, class, progress));
+        running.calls.insert(entry.id, Arc::clone(&entry));
+        Ok(Ticket::new(Arc::clone(self), entry))
     }
 
-    fn end(&self, number: u64, row: Option<HistoryRow>) {
-        if let Some(row) = row {
-            self.record.add(row);
-        }
+    fn end(self: &Arc<Self>, id: i64, row: Option<HistoryRow>) {
         let mut running = self.running.lock();
-        running.calls.remove(&number);
+        running.calls.remove(&id);
         if running.is_draining {
             self.call_ended.notify_one();
         }
+        if let Some(row) = row {
+            tracing::debug!(agent = ?row.agent, method = row.method, url = row.url, status = row.status, error = row.error, ms = row.duration_ms);
+            self.record.add(row);
+            self.start_ticking(&mut running);
+        }
+    }
+
+    fn note_sending(self: &Arc<Self>) {
+        self.start_ticking(&mut self.running.lock());
+    }
+
+    fn start_ticking(self: &Arc<Self>, running: &mut Running) {
+        if std::mem::replace(&mut running.is_ticking, true) {
+            return;
+        }
+        let history = Arc::clone(self);
+        // On the runtime that outlives every call.
+        self.runtime.spawn(async move {
+            tokio::time::sleep(TICK).await;
+            while history.tick() {
+                tokio::time::sleep(TICK).await;
+            }
+        });
+    }
+
+    /// Says whether anything is left to do.
+    fn tick(&self) -> bool {
+        let mut running = self.running.lock();
+        let cut_off: Vec<_> = running.calls.values().filter_map(|entry| entry.row_if_cut_off(TICK)).collect();
+        let must_save = !cut_off.is_empty() || self.record.is_due();
+        cut_off.into_iter().for_each(|row| self.record.add(row));
+        if must_save {
+            self.record.save();
+        }
+        running.is_ticking = !self.record.is_saved() || running.calls.values().any(|entry| entry.is_off_record());
+        running.is_ticking
     }
 
     pub fn running(&self) -> Vec<RunningCall> {
-        let describe = |(number, entry): (&u64, &Arc<Entry>)| RunningCall {
-            id: format!("c_{number}"),
+        let describe = |entry: &Arc<Entry>| RunningCall {
+            id: format!("{}{}", self.id_prefix, entry.id),
             agent: Arc::clone(&entry.agent),
-            label: entry.label.lock().clone(),
+            label: entry.label(),
             started_at: entry.started_at,
             progress: entry.progress.report(),
         };
-        self.running
-            .lock()
-            .calls
-            .iter()
-            .filter(|(_, entry)| entry.class != CallClass::Background)
-            .map(describe)
-            .collect()
+        self.running.lock().calls.values().filter(|entry| entry.class != CallClass::Background).map(describe).collect()
+    }
+
+    pub fn is_draining(&self) -> bool {
+        self.running.lock().is_draining
     }
 
     /// How long the oldest call that is expected to end has been running.
@@ -108,7 +163,7 @@ impl History {
 
     /// Says whether the call was running.
     pub fn cancel(&self, id: &str) -> bool {
-        let Some(Ok(number)) = id.strip_prefix("c_").map(str::parse) else { return false };
+        let Some(Ok(number)) = id.strip_prefix(&self.id_prefix).map(str::parse) else { return false };
         self.running.lock().calls.get(&number).is_some_and(|entry| entry.cancel())
     }
 
@@ -127,8 +182,28 @@ impl History {
     }
 
     /// Past calls, newest first.
-    pub async fn past(&self, most: Option<u32>) -> Result<Vec<HistoryRow>> {
-        self.record.newest(most).await
+    pub async fn search(&self, query: HistoryQuery, most: Option<u32>) -> Result<Vec<PastCall>> {
+        let age = query.since.as_deref().map(humantime::parse_duration).transpose();
+        let age = age.map_err(|_| invalid("write `since` as a length of time, such as 30m, 1h or 2d"))?;
+        // Those that run at any time during the search may be there as cut off.
+        let mut running: Vec<i64> = self.running.lock().calls.keys().copied().collect();
+        let filter = HistoryFilter {
+            words: query.text.split_whitespace().take(16).map(Into::into).collect(),
+            since: age.map_or(Millis::MIN, |age| clock::now().saturating_sub(clock::millis(age))),
+            only_failed: query.failed,
+            only_writes: query.writes,
+            id: query.id,
+            before_id: query.before,
+            most: most.map_or(MOST_ROWS, |most| most + running.len() as u32),
+        };
+        let rows = self.record.search(filter).await?;
+        running.extend(self.running.lock().calls.keys());
+        let with_details = |row: HistoryRow| {
+            let details = row.details.as_ref().and_then(|json| serde_json::from_str(json.get()).ok());
+            PastCall { details: details.unwrap_or_default(), row }
+        };
+        let ended = rows.into_iter().filter(|row| !running.contains(&row.id));
+        Ok(ended.take(most.unwrap_or(MOST_ROWS) as usize).map(with_details).collect())
     }
 
     /// Queues for the disk what is not yet there.

@@ -1,20 +1,25 @@
 //! Past calls. They reach the disk in batches, so that no call waits for it.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use crate::error::Result;
-use crate::store::{HistoryRow, Store};
+use crate::store::{HistoryFilter, HistoryRow, Store};
 
-const MOST_ROWS: u32 = 10_000;
-const SAVED_WITHIN: Duration = Duration::from_secs(1);
+pub const MOST_ROWS: u32 = 10_000;
+const SAVED_WITHIN: Duration = Duration::from_millis(250);
 
 pub struct Record {
     store: Store,
-    unsaved: Mutex<VecDeque<HistoryRow>>,
+    unsaved: Mutex<Unsaved>,
+}
+
+#[derive(Default)]
+struct Unsaved {
+    rows: VecDeque<HistoryRow>,
+    since: Option<Instant>,
 }
 
 impl Record {
@@ -22,30 +27,33 @@ impl Record {
         Self { store, unsaved: Mutex::default() }
     }
 
-    pub fn add(self: &Arc<Self>, row: HistoryRow) {
-        tracing::debug!(agent = ?row.agent, method = row.method, url = row.url, status = row.status, error = row.error, ms = row.duration_ms);
+    /// It replaces any row with the same id.
+    pub fn add(&self, row: HistoryRow) {
         let mut unsaved = self.unsaved.lock();
-        if unsaved.is_empty() {
-            let record = Arc::clone(self);
-            tokio::spawn(async move {
-                tokio::time::sleep(SAVED_WITHIN).await;
-                record.save();
-            });
-        } else if unsaved.len() >= MOST_ROWS as usize {
-            unsaved.pop_front();
+        unsaved.since.get_or_insert_with(Instant::now);
+        if unsaved.rows.len() >= MOST_ROWS as usize {
+            unsaved.rows.pop_front();
         }
-        unsaved.push_back(row);
+        unsaved.rows.push_back(row);
+    }
+
+    pub fn is_saved(&self) -> bool {
+        self.unsaved.lock().rows.is_empty()
+    }
+
+    pub fn is_due(&self) -> bool {
+        self.unsaved.lock().since.is_some_and(|since| since.elapsed() >= SAVED_WITHIN)
     }
 
     pub fn save(&self) {
-        let rows = std::mem::take(&mut *self.unsaved.lock());
+        let rows = std::mem::take(&mut *self.unsaved.lock()).rows;
         if !rows.is_empty() {
             self.store.add_history(rows, MOST_ROWS);
         }
     }
 
-    pub async fn newest(&self, most: Option<u32>) -> Result<Vec<HistoryRow>> {
+    pub async fn search(&self, filter: HistoryFilter) -> Result<Vec<HistoryRow>> {
         self.save();
-        self.store.history(most.unwrap_or(MOST_ROWS)).done().await
+        self.store.history(filter).done().await
     }
 }

@@ -1,16 +1,18 @@
 //! One call's place among those that are running.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
+use super::details::{Details, without_quotations};
 use super::{History, Label};
 use crate::clock::{self, Millis};
 use crate::error::{Because, Error, Kind};
-use crate::fetch::Progress;
+use crate::fetch::{Progress, Request};
 use crate::json;
+use crate::redact::Redactor;
 use crate::store::HistoryRow;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -23,26 +25,41 @@ pub enum CallClass {
 }
 
 pub(super) struct Entry {
+    pub id: i64,
     pub agent: Arc<str>,
     pub class: CallClass,
-    pub label: Mutex<Label>,
     pub started_at: Millis,
     pub started: Instant,
     pub progress: Arc<Progress>,
+    notes: Mutex<Notes>,
     cancelled: Notify,
 }
 
+#[derive(Clone, Default)]
+struct Notes {
+    label: Label,
+    details: Details,
+    error: Option<Kind>,
+    is_on_record: bool,
+}
+
 impl Entry {
-    pub fn new(agent: Arc<str>, class: CallClass, progress: Arc<Progress>) -> Self {
+    pub fn new(id: i64, agent: Arc<str>, class: CallClass, progress: Arc<Progress>) -> Self {
+        let notes = Mutex::new(Notes { error: Some(Kind::Cancelled), ..Notes::default() });
         Self {
+            id,
             agent,
             class,
-            label: Mutex::default(),
             started_at: clock::now(),
             started: Instant::now(),
             progress,
+            notes,
             cancelled: Notify::new(),
         }
+    }
+
+    pub fn label(&self) -> Label {
+        self.notes.lock().label.clone()
     }
 
     /// Says whether it is ours to cancel.
@@ -53,19 +70,53 @@ impl Entry {
         }
         is_ours
     }
+
+    /// Whether it sends something, and a crash would leave no trace of that.
+    pub fn is_off_record(&self) -> bool {
+        let notes = self.notes.lock();
+        !notes.is_on_record && !notes.label.url.is_empty()
+    }
+
+    /// Once, as soon as it is this old.
+    pub fn row_if_cut_off(&self, age: Duration) -> Option<HistoryRow> {
+        if !self.is_off_record() || self.started.elapsed() < age {
+            return None;
+        }
+        self.notes.lock().is_on_record = true;
+        let mut notes = Notes { error: Some(Kind::OutcomeUnknown), ..self.notes.lock().clone() };
+        notes.details.message = Some("the daemon was killed, or crashed, during this call".into());
+        self.row(notes)
+    }
+
+    fn row(&self, Notes { label: Label { method, url }, mut details, error, .. }: Notes) -> Option<HistoryRow> {
+        if url.is_empty() {
+            return None;
+        }
+        (details.hops, details.session) = self.progress.hops_and_session();
+        Some(HistoryRow {
+            id: self.id,
+            time: self.started_at,
+            agent: Arc::clone(&self.agent),
+            method,
+            url,
+            status: self.progress.last_status(),
+            error: error.as_ref().map(json::name),
+            duration_ms: clock::millis(self.started.elapsed()),
+            bytes: self.progress.bytes_moved() as i64,
+            details: serde_json::value::to_raw_value(&details).ok(),
+        })
+    }
 }
 
 /// The call ends when this is dropped. If no outcome was recorded, it counts as cancelled.
 pub struct Ticket {
     history: Arc<History>,
-    number: u64,
     entry: Arc<Entry>,
-    error: Mutex<Option<Kind>>,
 }
 
 impl Ticket {
-    pub(super) fn new(history: Arc<History>, number: u64, entry: Arc<Entry>) -> Self {
-        Self { history, number, entry, error: Mutex::new(Some(Kind::Cancelled)) }
+    pub(super) fn new(history: Arc<History>, entry: Arc<Entry>) -> Self {
+        Self { history, entry }
     }
 
     pub fn agent(&self) -> &str {
@@ -74,7 +125,23 @@ impl Ticket {
 
     /// Only a call whose label has a URL goes into the record.
     pub fn set_label(&self, label: Label) {
-        *self.entry.label.lock() = label;
+        let sends = !label.url.is_empty();
+        self.entry.notes.lock().label = label;
+        if sends {
+            self.history.note_sending();
+        }
+    }
+
+    pub fn note_request(&self, request: &Request) {
+        self.entry.notes.lock().details.note_request(request);
+        self.set_label(Label::of_request(request.method.as_str(), &request.url));
+    }
+
+    /// For a request that was refused before it had a URL.
+    pub fn note_unsent(&self, method: &http::Method, profile: &str) {
+        let details = &mut self.entry.notes.lock().details;
+        details.profile = Some(profile.chars().take(64).collect());
+        details.is_write |= !method.is_safe();
     }
 
     /// Resolves if somebody cancels the call in the console, or the daemon stops.
@@ -85,30 +152,21 @@ impl Ticket {
     }
 
     pub fn record_outcome(&self, error: Option<Kind>) {
-        *self.error.lock() = error;
+        self.entry.notes.lock().error = error;
     }
 
-    fn row(&self) -> Option<HistoryRow> {
-        let entry = &self.entry;
-        let Label { method, url } = std::mem::take(&mut *entry.label.lock());
-        if url.is_empty() {
-            return None;
-        }
-        Some(HistoryRow {
-            time: entry.started_at,
-            agent: Arc::clone(&entry.agent),
-            method,
-            url,
-            status: entry.progress.last_status(),
-            error: self.error.lock().as_ref().map(json::name),
-            duration_ms: clock::millis(entry.started.elapsed()),
-            bytes: entry.progress.bytes_moved() as i64,
-        })
+    pub fn record_failure(&self, error: &Error, redactor: &Redactor) {
+        let mut error = error.clone();
+        redactor.redact_text(&mut error.message);
+        let mut notes = self.entry.notes.lock();
+        notes.error = Some(error.kind);
+        notes.details.message = Some(without_quotations(&error));
     }
 }
 
 impl Drop for Ticket {
     fn drop(&mut self) {
-        self.history.end(self.number, self.row());
+        let notes = std::mem::take(&mut *self.entry.notes.lock());
+        self.history.end(self.entry.id, self.entry.row(notes));
     }
 }

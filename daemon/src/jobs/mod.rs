@@ -22,7 +22,7 @@ use crate::history::Label;
 use crate::ids;
 use crate::reply::{Output, Reply};
 use crate::responses::Responses;
-use crate::store::{JobRow, JobState, RESULT_LIFETIME, Store};
+use crate::store::{JobOutcome, JobRow, JobState, RESULT_LIFETIME, Store};
 
 const MOST_UNFINISHED: usize = 1000;
 const MOST_REMEMBERED_RESPONSES: usize = 2000;
@@ -60,6 +60,8 @@ pub struct ListedJob {
     due_at: Option<Millis>,
     attempts: u32,
     progress: Option<ProgressReport>,
+    #[serde(flatten)]
+    outcome: JobOutcome,
 }
 
 pub fn is_job_id(id: &str) -> bool {
@@ -120,9 +122,11 @@ impl Jobs {
         row.attempts += u32::from(row.state == JobState::Running);
         row.state = if reply.is_error() { JobState::Failed } else { JobState::Done };
         let id = row.id.clone();
+        let error = reply.error_kind().as_ref().map(crate::json::name);
+        let outcome = JobOutcome { http_status: job.progress().last_status(), error };
         let result = stored_result::encode(reply, &self.responses).await;
         // The store logs a failure; `result` then tells the job's reader.
-        let _ = self.store.end_job(row, result).done().await;
+        let _ = self.store.end_job(row, outcome, result).done().await;
         self.unfinished.lock().remove(&id);
         self.result_expiry.ring_by(clock::now() + RESULT_LIFETIME);
         let _ = self.scheduler.unschedule(id).await;
@@ -180,11 +184,13 @@ impl Jobs {
 
     pub async fn list(&self) -> Result<Vec<ListedJob>> {
         let rows = self.store.jobs().done().await?;
+        let mut outcomes: HashMap<_, _> = self.store.job_outcomes().done().await?.into_iter().collect();
         let unfinished = self.unfinished.lock();
         let describe = |stored: JobRow| {
             let job = unfinished.get(&stored.id);
             let row = job.map_or(stored, |job| job.row());
             ListedJob {
+                outcome: outcomes.remove(&row.id).unwrap_or_default(),
                 id: row.id,
                 agent: row.agent,
                 method: row.method,

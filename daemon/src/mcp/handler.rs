@@ -4,12 +4,13 @@ use std::sync::{Arc, LazyLock};
 
 use http_mcp_proto::Version;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
-    PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, InputRequiredResult,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, ToolAnnotations,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 
+use super::asking::{self, Asked};
 use super::inbox::OpenRequest;
 use super::progress;
 use crate::call::{CallSource, Caller, NamedCaller};
@@ -56,7 +57,10 @@ impl Handler {
             if let Some(open) = from_shim {
                 open.wait_for_turn().await;
             }
-            self.toolbox.call(tool, request.arguments.unwrap_or_default(), source).await
+            if asking::is_possible(&context) && self.toolbox.services().may_ask().await {
+                return Box::pin(self.call_and_ask(tool, request, source, &context)).await;
+            }
+            Ok(self.toolbox.call(tool, request.arguments.unwrap_or_default(), source).await)
         };
         // Cancelling is dropping the call, which closes its connection and removes its partial file.
         let reply = tokio::select! {
@@ -64,6 +68,10 @@ impl Handler {
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
             reply = call => reply,
             never = progress::report(&context, &progress) => match never {},
+        };
+        let reply = match reply {
+            Ok(reply) => reply,
+            Err(question) => return Ok(CallToolResponse::InputRequired(question)),
         };
         let is_error = reply.is_error();
         let content = match from_shim {
@@ -76,6 +84,29 @@ impl Handler {
             None => content_of(reply).await,
         };
         Ok(if is_error { CallToolResult::error(content) } else { CallToolResult::success(content) }.into())
+    }
+
+    /// Makes the call again after each decision of the person's. In place of a reply it may give a question for them.
+    async fn call_and_ask(
+        &self,
+        tool: &Tool,
+        request: CallToolRequestParams,
+        source: CallSource,
+        context: &RequestContext<RoleServer>,
+    ) -> Result<Reply, InputRequiredResult> {
+        let approvals = self.toolbox.services().approvals();
+        let dismissed = asking::take_answer(&request, approvals);
+        let arguments = request.arguments.unwrap_or_default();
+        loop {
+            let reply = self.toolbox.call(tool, arguments.clone(), source.clone()).await;
+            let Some(id) = reply.approval_id().filter(|id| dismissed.as_deref() != Some(id)) else { return Ok(reply) };
+            source.progress.say("waiting for the user's approval");
+            match asking::ask(context, approvals, id).await {
+                Asked::Decided => {}
+                Asked::Dismissed => return Ok(reply),
+                Asked::ByResult(question) => return Err(question),
+            }
+        }
     }
 
     fn source(&self, context: &RequestContext<RoleServer>) -> Option<CallSource> {

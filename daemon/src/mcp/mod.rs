@@ -1,5 +1,6 @@
 //! MCP ends here: one rmcp handler serves shims and `/mcp` alike.
 
+mod asking;
 mod handler;
 mod inbox;
 mod outbox;

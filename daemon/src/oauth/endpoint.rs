@@ -9,7 +9,7 @@ use url::Url;
 use super::provider_reply::ProviderReply;
 use crate::config::Settings;
 use crate::error::{Because, Kind, Result};
-use crate::fetch::{Fetch, Payload, ProfileRules, Request, Segment, Sender, Timeout, TlsFiles, check_url};
+use crate::fetch::{Fetch, Payload, ProfileRules, Purpose, Request, Segment, Sender, Timeout, TlsFiles, check_url};
 use crate::guard;
 use crate::redact::Secrets;
 
@@ -22,11 +22,17 @@ pub struct Endpoint {
     rules: Option<Arc<ProfileRules>>,
     /// Set for an MCP server on loopback and all that it names there, which need no TLS.
     is_local: bool,
+    purpose: Purpose,
 }
 
 impl Endpoint {
-    pub fn new(url: Url) -> Self {
-        Self { url, rules: None, is_local: false }
+    /// The user's rules bind it, as they do any URL that a caller names.
+    pub fn of_caller(url: Url) -> Self {
+        Self { purpose: Purpose::Callers, ..Self::new(url) }
+    }
+
+    fn new(url: Url) -> Self {
+        Self { url, rules: None, is_local: false, purpose: Purpose::Document }
     }
 
     pub fn trusted(url: Url, tls: TlsFiles) -> Self {
@@ -92,6 +98,7 @@ impl Endpoint {
         self.admit(sender.settings(), None)?;
         let timeout = Timeout { setting: "HTTP_TIMEOUT", ..Timeout::whole(sender.settings().timeout) };
         let mut request = Request::new(method, self.url.clone(), timeout);
+        request.purpose = self.purpose;
         request.headers = headers;
         request.payload = Payload::new(vec![Segment::Bytes(body.into())]);
         request.rules = self.rules.clone();

@@ -22,6 +22,7 @@ pub use form_login::{FormSubmitter, LoginOrder, Submitted};
 use http_mcp_proto::results::{ApiKind, LoginPrompt};
 use oauth_login::OAuthLogin;
 pub use registry::{ListedProfile, Profiles};
+pub use tools::{ToolCall, called_tool};
 use url::Url;
 
 use crate::actors::Tokens;
@@ -122,6 +123,7 @@ impl Profile {
             profile: self.name.clone(),
             base_url,
             methods: self.config.methods.clone(),
+            of_user: Arc::clone(self.config.rules()),
             rate: self.rate.clone(),
             tls: self.tls.clone(),
         })
@@ -158,7 +160,8 @@ impl Profile {
     }
 
     pub fn allows_tool(&self, name: &str) -> bool {
-        self.config.tools.as_ref().is_none_or(|allowed| allowed.iter().any(|tool| tool == name))
+        let is_denied = self.config.rules().deny.iter().any(|rule| rule.covers_tool(name));
+        !is_denied && self.config.tools.as_ref().is_none_or(|allowed| allowed.iter().any(|tool| tool == name))
     }
 
     /// Says whether there was a login to forget.

@@ -68,6 +68,10 @@ impl OAuthLogin {
         }
     }
 
+    pub fn device_prompt(&self) -> Option<DevicePrompt> {
+        self.pending().map(|login| login.prompt)
+    }
+
     fn pending(&self) -> Option<DeviceLogin> {
         self.device.lock().clone().filter(|login| !login.task.is_finished())
     }

@@ -48,6 +48,11 @@ pub struct ListedProfile {
     api: Option<ApiKind>,
     #[serde(skip_serializing_if = "Option::is_none")]
     description: Option<String>,
+    /// What is wrong with it, and what to do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    problem: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    device_prompt: Option<crate::error::DevicePrompt>,
 }
 
 impl ListedProfile {
@@ -129,6 +134,8 @@ impl Profiles {
                 base_url: profile.base_url_at_hand().await.map_or(MARK.into(), |url| short_url::of(&url)),
                 methods: methods.map(|methods| methods.iter().map(ToString::to_string).collect()),
                 login: profile.login_state(&self.tokens).await?,
+                problem: profile.problem().await,
+                device_prompt: profile.oauth_login.as_ref().and_then(|login| login.device_prompt()),
                 api: profile.api_kind(),
                 description: profile.config.description.clone(),
             });

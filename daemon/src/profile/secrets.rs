@@ -93,6 +93,7 @@ impl Profile {
         let loaded = Box::pin(reader.read_all())
             .await
             .inspect_err(|error| cache.failure = Some((Instant::now(), error.clone())))?;
+        cache.failure = None;
         self.known_secrets.set_fixed(self.name(), &reader.hidden);
         let fixed = Fixed { expires_at: loaded.stale_at(), loaded: Arc::new(loaded), files: reader.files };
         Ok(Arc::clone(&cache.fixed.insert(fixed).loaded))
@@ -122,6 +123,25 @@ impl Profile {
         let _ = reader.read_all().await;
         self.known_secrets.add_fixed(self.name(), &reader.hidden);
         reader.files
+    }
+
+    /// As far as that is known with no command run.
+    pub(super) async fn problem(&self) -> Option<String> {
+        let mut reader = Reader::new(self, Reveal::TextAndFiles);
+        if let Err(error) = reader.read_all().await {
+            return Some(error.message);
+        }
+        let files =
+            reader.files.iter().map(|(path, _)| path).chain(&self.tls.ca).chain(self.tls.identity.iter().flatten());
+        if let Some(missing) = files.into_iter().find(|path| !path.exists()) {
+            return Some(format!(
+                "{} does not exist; make that file, or mend its path in config.toml",
+                missing.display()
+            ));
+        }
+        let cache = self.fixed.try_lock().ok()?;
+        let (_, failure) = cache.failure.as_ref()?;
+        reader.has_skipped.then(|| failure.message.clone())
     }
 
     /// The credentials with a mark in place of each secret, none of which is read.
@@ -158,11 +178,12 @@ struct Reader<'a> {
     files: Vec<(PathBuf, Stamp)>,
     /// What must never be shown.
     hidden: Vec<SecretString>,
+    has_skipped: bool,
 }
 
 impl<'a> Reader<'a> {
     fn new(profile: &'a Profile, reveal: Reveal<'a>) -> Self {
-        Self { profile, reveal, files: Vec::new(), hidden: Vec::new() }
+        Self { profile, reveal, files: Vec::new(), hidden: Vec::new(), has_skipped: false }
     }
 
     async fn read_all(&mut self) -> Result<FixedSecrets> {
@@ -276,7 +297,10 @@ impl<'a> Reader<'a> {
         }
         let text = match source {
             SecretSource::Text(text) if !is_secret => return Ok(text.expose_secret().to_owned()),
-            _ if !self.may_read(source) => return Ok(redact::MARK.to_owned()),
+            _ if !self.may_read(source) => {
+                self.has_skipped = true;
+                return Ok(redact::MARK.to_owned());
+            }
             SecretSource::Text(text) => Ok(text.expose_secret().to_owned()),
             SecretSource::Command(command) => run(command, self.desktop()).await,
             SecretSource::File(written) => {

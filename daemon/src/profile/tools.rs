@@ -1,10 +1,12 @@
-//! A profile's `tools` list. It is judged from the parsed body, and whatever another parser might
+//! Which MCP tool a request calls, for a profile's `tools` and the user's rules. It is judged from the parsed body, and whatever another parser might
 //! read differently is refused.
 
 use std::collections::HashSet;
 use std::fmt;
+use std::sync::LazyLock;
 
 use http::header;
+use regex::bytes::Regex;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 
@@ -12,36 +14,64 @@ use crate::error::{Because, Kind, Result, quote_start};
 use crate::fetch::{Request, Segment};
 use crate::json;
 
+pub struct ToolCall {
+    pub name: String,
+    pub arguments: Value,
+}
+
 pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()> {
-    let refuse = |cause: &str| {
+    let refuse = |cause: String| {
         Kind::Blocked.because(format!("profile `{profile}` allows only the tools [{}]: {cause}", allowed.join(", ")))
     };
+    match read(request).map_err(refuse)? {
+        Some(ToolCall { name, .. }) if !allowed.contains(&name) => {
+            Err(refuse(format!("the user can add `{}` to its `tools` in config.toml", quote_start(&name))))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Unless the request `is_for_mcp_server`, a body that cannot be read is refused only if it may be a tool's call.
+pub fn called_tool(request: &Request, is_for_mcp_server: bool) -> Result<Option<ToolCall>> {
+    match read(request) {
+        Err(_) if !is_for_mcp_server && !may_call_tool(request) => Ok(None),
+        called => {
+            called.map_err(|cause| Kind::Blocked.because(format!("the user has rules for MCP tools, so {cause}")))
+        }
+    }
+}
+
+fn may_call_tool(request: &Request) -> bool {
+    static CALL: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(?i-u)tools\\?/call|\\u00(?:2f|[4-7][0-9a-f])").expect("a valid pattern"));
+    let in_body = |segment: &Segment| matches!(segment, Segment::Bytes(bytes) if CALL.is_match(bytes));
+    request.payload.segments().iter().any(in_body) || request.messages.iter().any(|it| CALL.is_match(it.as_bytes()))
+}
+
+/// Fails, with the reason, for what another parser might read differently.
+fn read(request: &Request) -> Result<Option<ToolCall>, String> {
     let body = match request.payload.segments() {
-        _ if request.sends_messages => return Err(refuse("a WebSocket's messages are not checked against them")),
-        _ if request.payload.length() == 0 => return Ok(()),
+        _ if !request.messages.is_empty() => return Err("a WebSocket's messages are not checked against them".into()),
+        _ if request.payload.length() == 0 => return Ok(None),
         [Segment::Bytes(body)] if is_plain_utf8(request) => body,
-        _ => return Err(refuse("the body must be uncompressed JSON in UTF-8")),
+        _ => return Err("the body must be uncompressed JSON in UTF-8".into()),
     };
     let parsed = json::parse::<UniqueKeys>(body).and_then(|_| serde_json::from_slice::<Value>(body));
-    let message = parsed.map_err(|error| refuse(&format!("the body is not plain JSON ({error})")))?;
+    let message = parsed.map_err(|error| format!("the body is not plain JSON ({error})"))?;
     if !message.is_object() {
-        return Err(refuse("send one JSON-RPC message, not a batch"));
+        return Err("send one JSON-RPC message, not a batch".into());
     }
     let field = |object, name| {
-        only_spelling(object, name).ok_or_else(|| refuse(&format!("`{name}` must be written once, in lower case")))
+        only_spelling(object, name).ok_or_else(|| format!("`{name}` must be written once, in lower case"))
     };
     match field(&message, "method")? {
-        Value::Null => return Ok(()),
-        Value::String(method) if !fold(method).contains("tools/call") => return Ok(()),
+        Value::Null => return Ok(None),
+        Value::String(method) if !fold(method).contains("tools/call") => return Ok(None),
         _ => {}
     }
-    match field(field(&message, "params")?, "name")?.as_str() {
-        Some(name) if allowed.iter().any(|tool| tool == name) => Ok(()),
-        name => Err(refuse(&format!(
-            "the user can add `{}` to its `tools` in config.toml",
-            quote_start(name.unwrap_or("?"))
-        ))),
-    }
+    let params = field(&message, "params")?;
+    let name = field(params, "name")?.as_str().ok_or("the tool's `name` must be a text")?;
+    Ok(Some(ToolCall { name: name.to_owned(), arguments: field(params, "arguments")?.clone() }))
 }
 
 fn is_plain_utf8(request: &Request) -> bool {

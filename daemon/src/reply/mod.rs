@@ -27,6 +27,7 @@ pub struct Output {
     /// Whether a secret has already been taken out of the body.
     was_redacted: bool,
     response_id: Option<String>,
+    approval_id: Option<String>,
     /// Tokens that a provider issued to the caller itself, even if it gave a profile the same.
     callers_own: Vec<SecretString>,
 }
@@ -66,6 +67,7 @@ impl Output {
             is_brief: false,
             was_redacted: false,
             response_id: None,
+            approval_id: None,
             callers_own: Vec::new(),
         }
     }
@@ -95,6 +97,7 @@ impl Output {
 
 impl From<Error> for Output {
     fn from(error: Error) -> Self {
-        Self::new(&error).with_verdict(Verdict::Error(error.kind)).with_response_id(error.details.response_id)
+        let output = Self::new(&error).with_verdict(Verdict::Error(error.kind));
+        Self { response_id: error.details.response_id, approval_id: error.details.approval_id, ..output }
     }
 }

@@ -28,6 +28,7 @@ pub struct Reply {
     image: Option<Image>,
     verdict: Verdict,
     response_id: Option<String>,
+    approval_id: Option<String>,
     _memory: HeldMemory,
 }
 
@@ -50,7 +51,17 @@ impl Output {
     }
 
     fn into_reply(self, redactor: &Redactor) -> Reply {
-        let Self { mut fields, mut body, image, verdict, is_brief, mut was_redacted, response_id, callers_own } = self;
+        let Self {
+            mut fields,
+            mut body,
+            image,
+            verdict,
+            is_brief,
+            mut was_redacted,
+            response_id,
+            approval_id,
+            callers_own,
+        } = self;
         let redactor = &redactor.without(&callers_own);
         was_redacted |= redact_fields(&mut fields, redactor);
         was_redacted |= body.as_mut().is_some_and(|body| redactor.redact_text(body));
@@ -58,7 +69,7 @@ impl Output {
         if was_redacted {
             fields = json::without_closing_brace(fields) + r#""redacted":true}"#;
         }
-        Reply { fields, body, is_brief, image, verdict, response_id, _memory: HeldMemory::default() }
+        Reply { fields, body, is_brief, image, verdict, response_id, approval_id, _memory: HeldMemory::default() }
     }
 }
 
@@ -90,6 +101,11 @@ impl Reply {
 
     pub fn response_id(&self) -> Option<&str> {
         self.response_id.as_deref()
+    }
+
+    /// The approval that the call lacked, if that is why it ended.
+    pub fn approval_id(&self) -> Option<&str> {
+        self.approval_id.as_deref()
     }
 
     pub fn take_image(&mut self) -> Option<Image> {

@@ -51,6 +51,8 @@ pub async fn answer(daemon: &Daemon, command: Command, environment: Environment,
             Ok(Output::new(&Stopping { pid: std::process::id() }))
         }
         Command::List(table) => admin.table(table).await,
+        Command::History(query) => admin.history(query).await,
+        Command::Decide { id, approves } => Ok(admin.decide(&id, approves)),
         Command::Cancel(id) => admin.cancel(&id).await,
         Command::CreateKey { name, scopes, ttl } => {
             admin.keys.create(name, scopes, ttl.as_deref()).await.map(|key| Output::new(&NewKey { key }))

@@ -56,7 +56,7 @@ impl Daemon {
         let network = Arc::new(Network::new(actors.clone(), known_secrets.clone()));
         let profiles = Arc::new(Profiles::new(config.clone(), actors.tokens.clone(), store.clone(), known_secrets));
         let responses = Arc::new(Responses::start());
-        let history = Arc::new(History::new(store.clone()));
+        let history = Arc::new(History::load(store.clone()).await?);
         let jobs = Arc::new(Jobs::load(store.clone(), actors.scheduler.clone(), responses.clone()).await?);
         let keys = Arc::new(Keys::load(store.clone()).await?);
         let clients = watch::Sender::new(0);
@@ -75,6 +75,7 @@ impl Daemon {
         let toolbox = Arc::new(Toolbox::new(services.clone(), jobs.clone()));
         let admin = Arc::new(Admin {
             home: home.clone(),
+            approvals: Arc::clone(services.approvals()),
             actors,
             history,
             jobs,

@@ -14,6 +14,7 @@ use crate::tool::Transfer;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
 pub async fn run(call: Call, order: &str, client: &mut CommandLine) -> Result<Output> {
+    call.identify_by(&order);
     match Transfer::parse(serde_json::from_str(order).map_err(invalid)?)? {
         Transfer::Stream(spec) => stream(&call, *spec, client).await,
         Transfer::Errand(errand) => with_progress(&call, client, errand.run(&call)).await,

@@ -59,6 +59,13 @@ pub struct JobRow {
     pub due_at: Millis,
 }
 
+/// How a job ended.
+#[derive(Default, Serialize)]
+pub struct JobOutcome {
+    pub http_status: Option<u16>,
+    pub error: Option<String>,
+}
+
 fn read_job(row: &Row<'_>) -> rusqlite::Result<JobRow> {
     let (id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at) = row.try_into()?;
     Ok(JobRow { id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at })
@@ -100,8 +107,10 @@ impl Store {
     }
 
     /// Swaps the job's call, and so its credentials, for its result. Old results make room.
-    pub fn end_job(&self, job: JobRow, result: String) -> Pending {
+    pub fn end_job(&self, job: JobRow, outcome: JobOutcome, result: String) -> Pending {
         self.run_erasing(move |db| {
+            let sql = "INSERT OR REPLACE INTO job_outcomes SELECT id, ?, ? FROM jobs WHERE id = ?";
+            execute(db, sql, params![outcome.http_status, outcome.error, job.id])?;
             let sql = "UPDATE jobs SET state = ?, attempts = ?, due_at = ?, call = NULL, result = ? WHERE id = ?";
             execute(db, sql, params![job.state, job.attempts, clock::now(), result, job.id])?;
             // Only the lengths are materialised: a window over the results themselves would read them all.
@@ -114,6 +123,11 @@ impl Store {
                            WHERE count > ? OR bytes > ?)";
             execute(db, sql, [MOST_RESULTS, MOST_RESULT_BYTES])
         })
+    }
+
+    pub fn job_outcomes(&self) -> Pending<Vec<(String, JobOutcome)>> {
+        let read = |row: &Row<'_>| Ok((row.get(0)?, JobOutcome { http_status: row.get(1)?, error: row.get(2)? }));
+        self.run(move |db| select(db, "SELECT job, http_status, error FROM job_outcomes", [], read))
     }
 
     /// When the oldest result expires, if there is one.

@@ -14,8 +14,8 @@ use std::path::{Path, PathBuf};
 use std::sync::mpsc;
 
 pub use api_indexes::ApiIndexRow;
-pub use history::HistoryRow;
-pub use jobs::{JobRow, JobState, RESULT_LIFETIME};
+pub use history::{HistoryFilter, HistoryRow};
+pub use jobs::{JobOutcome, JobRow, JobState, RESULT_LIFETIME};
 pub use keys::KeyRow;
 pub use open::{check, identity};
 use rusqlite::Connection;

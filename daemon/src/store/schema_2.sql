@@ -16,3 +16,16 @@ CREATE TABLE oauth_clients (
     made_at INTEGER NOT NULL,
     json    TEXT NOT NULL
 ) STRICT;
+
+-- JSON: the error's message, the profile, the session, the names in the request, and its hops.
+ALTER TABLE history ADD COLUMN details TEXT;
+
+-- What a session's name was relative to. The name itself is never stored.
+ALTER TABLE sessions ADD COLUMN scope TEXT;
+
+-- Apart from `jobs`, so that a listing need not read past each result.
+CREATE TABLE job_outcomes (
+    job         TEXT PRIMARY KEY REFERENCES jobs ON DELETE CASCADE,
+    http_status INTEGER,
+    error       TEXT
+) STRICT, WITHOUT ROWID;

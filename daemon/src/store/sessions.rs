@@ -9,6 +9,7 @@ use crate::clock::Millis;
 pub struct SessionRow {
     pub id: String,
     pub owner: Option<String>,
+    pub scope: Option<String>,
     pub created_at: Millis,
     pub last_used: Millis,
     pub ttl_ms: Millis,
@@ -36,26 +37,26 @@ impl Store {
     /// Least recently used first.
     pub fn sessions(&self) -> Pending<Vec<(SessionRow, Vec<Cookie>)>> {
         self.run(|db| {
-            let sql = "SELECT id, owner, created_at, last_used, ttl_ms FROM sessions ORDER BY last_used";
+            let sql = "SELECT id, owner, created_at, last_used, ttl_ms, scope FROM sessions ORDER BY last_used";
             select(db, sql, [], |row| {
-                let (id, owner, created_at, last_used, ttl_ms): (String, _, _, _, _) = row.try_into()?;
+                let (id, owner, created_at, last_used, ttl_ms, scope): (String, _, _, _, _, _) = row.try_into()?;
                 let sql = "SELECT domain, path, name, value, host_only, secure, expires_at, sequence
                            FROM cookies WHERE session = ? ORDER BY sequence";
                 let cookies = select(db, sql, [&id], |row| {
                     let (domain, path, name, value, host_only, secure, expires_at, sequence) = row.try_into()?;
                     Ok(Cookie { domain, path, name, value, host_only, secure, expires_at, sequence })
                 })?;
-                Ok((SessionRow { id, owner, created_at, last_used, ttl_ms }, cookies))
+                Ok((SessionRow { id, owner, scope, created_at, last_used, ttl_ms }, cookies))
             })
         })
     }
 
     pub fn save_session(&self, session: SessionRow, changes: Vec<CookieChange>) -> Pending {
         self.run(move |db| {
-            let SessionRow { id, owner, created_at, last_used, ttl_ms } = session;
+            let SessionRow { id, owner, scope, created_at, last_used, ttl_ms } = session;
             let sql =
-                "INSERT INTO sessions VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET last_used = excluded.last_used";
-            execute(db, sql, params![id, owner, created_at, last_used, ttl_ms])?;
+                "INSERT INTO sessions VALUES (?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT DO UPDATE SET last_used = ?4, scope = ?6";
+            execute(db, sql, params![id, owner, created_at, last_used, ttl_ms, scope])?;
             changes.into_iter().try_for_each(|change| match change {
                 CookieChange::Set(Cookie { domain, path, name, value, host_only, secure, expires_at, sequence }) => {
                     let row = params![id, domain, path, name, value, host_only, secure, expires_at, sequence];

@@ -1,5 +1,6 @@
 //! Running a tool, now or as a background job.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Map, Value};
@@ -7,7 +8,7 @@ use serde_json::{Map, Value};
 use super::Tool;
 use super::definition::Context;
 use super::tools::http::{self, StoredCall};
-use crate::call::{Call, CallSource, Services};
+use crate::call::{Call, CallSource, Grant, Services};
 use crate::error::{Result, internal};
 use crate::history::{CallClass, Label};
 use crate::jobs::{Job, Jobs};
@@ -26,6 +27,9 @@ impl Toolbox {
     pub async fn call(&self, tool: &Tool, arguments: Map<String, Value>, source: CallSource) -> Reply {
         let work = |call: Call| async move {
             call.ticket().set_label(Label::of_tool(tool.name));
+            // A model may repeat a call with its arguments in another order.
+            let given: BTreeMap<_, _> = arguments.iter().filter(|(_, value)| !value.is_null()).collect();
+            call.identify_by(&(tool.name, given));
             (tool.run)(tool.given(arguments)?, self.context(call)).await
         };
         self.services.run(source, work).await
@@ -34,8 +38,11 @@ impl Toolbox {
     /// Makes a job's stored call, and stores its result.
     pub async fn run_job(&self, job: Arc<Job>) {
         let reply = match job.unless_cancelled(load(&job, &self.services)).await {
-            Ok((source, arguments)) => {
-                let work = |call| job.unless_cancelled(http::run_stored_call(arguments, self.context(call)));
+            Ok((source, arguments, grant)) => {
+                let work = |call: Call| {
+                    grant.into_iter().for_each(|grant| call.consent().resume(grant));
+                    job.unless_cancelled(http::run_stored_call(arguments, self.context(call)))
+                };
                 self.services.run(source, work).await
             }
             Err(error) => self.services.redact(Output::from(error)).await,
@@ -43,13 +50,17 @@ impl Toolbox {
         self.jobs.end(&job, reply).await;
     }
 
+    pub fn services(&self) -> &Services {
+        &self.services
+    }
+
     fn context(&self, call: Call) -> Context {
         Context { call, jobs: Arc::clone(&self.jobs) }
     }
 }
 
-async fn load(job: &Arc<Job>, services: &Services) -> Result<(CallSource, Map<String, Value>)> {
-    let StoredCall { caller, arguments } = serde_json::from_str(&job.stored_call().await?).map_err(internal)?;
+async fn load(job: &Arc<Job>, services: &Services) -> Result<(CallSource, Map<String, Value>, Option<Grant>)> {
+    let StoredCall { caller, arguments, grant } = serde_json::from_str(&job.stored_call().await?).map_err(internal)?;
     // A typo is soon mended, and must not cost a job that has waited for hours.
     services.wait_for_config(arguments.contains_key("profile"), job.progress()).await;
     job.resume()?;
@@ -60,5 +71,5 @@ async fn load(job: &Arc<Job>, services: &Services) -> Result<(CallSource, Map<St
         progress: Arc::clone(job.progress()),
         journal: Some(job.clone()),
     };
-    Ok((source, arguments))
+    Ok((source, arguments, grant))
 }

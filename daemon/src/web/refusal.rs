@@ -36,7 +36,7 @@ impl From<Error> for Refusal {
     fn from(error: Error) -> Self {
         let status = match error.kind {
             Kind::InvalidArgument => StatusCode::BAD_REQUEST,
-            Kind::Blocked => StatusCode::FORBIDDEN,
+            Kind::Blocked | Kind::Declined | Kind::ApprovalRequired => StatusCode::FORBIDDEN,
             Kind::NotFound => StatusCode::NOT_FOUND,
             Kind::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             Kind::Busy => StatusCode::TOO_MANY_REQUESTS,

@@ -4,7 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Path, Request, State};
+use axum::extract::{Path, Query, Request, State};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::{any, get, post};
 use serde::Deserialize;
@@ -35,6 +35,9 @@ impl Routes {
             .route("/console/{file}", get(async |Path(name): Path<String>| console::file(&name)))
             .route("/console/api/state", get(move |site, request| overview(site, request, address)))
             .route("/console/api/cancel/{id}", post(cancel))
+            .route("/console/api/history", get(history))
+            .route("/console/api/approve/{id}", post(|site, id, request| decide(site, id, request, true)))
+            .route("/console/api/decline/{id}", post(|site, id, request| decide(site, id, request, false)))
             .fallback(static_file)
             .with_state(Arc::clone(&site));
         Self { site, address, router }
@@ -58,7 +61,9 @@ impl Routes {
     }
 
     async fn refuse(&self, refusal: Refusal) -> Response {
-        (refusal.status, refusal.advice(), self.site.json(refusal.error.into()).await).into_response()
+        // So a page can tell our refusal from one that we relay.
+        let mark = [("http-mcp-refusal", crate::json::name(&refusal.error.kind))];
+        (refusal.status, mark, refusal.advice(), self.site.json(refusal.error.into()).await).into_response()
     }
 }
 
@@ -87,6 +92,17 @@ async fn overview(State(site): State<Arc<Site>>, request: Request, address: Sock
 
 async fn cancel(State(site): State<Arc<Site>>, Path(id): Path<String>, request: Request) -> Answer {
     let answer = async { Ok(site.json(site.admin.cancel(&id).await?).await) };
+    site.with_key(request, "console", |_, _, _| answer).await
+}
+
+async fn history(State(site): State<Arc<Site>>, request: Request) -> Answer {
+    let query = Query::try_from_uri(request.uri()).map_err(crate::error::invalid);
+    let answer = async { Ok(site.json(site.admin.history_for_console(query?.0).await?).await) };
+    site.with_key(request, "console", |_, _, _| answer).await
+}
+
+async fn decide(State(site): State<Arc<Site>>, Path(id): Path<String>, request: Request, approves: bool) -> Answer {
+    let answer = async { Ok(site.json(site.admin.decide(&id, approves)).await) };
     site.with_key(request, "console", |_, _, _| answer).await
 }
 

@@ -10,6 +10,9 @@ use crate::config::{Config, resolve_path};
 use crate::error::{Because, Error, Kind, Result};
 
 pub async fn serve(request: Request, config: &Config, home: &Home) -> Result<Response> {
+    if config.web.static_dir.is_none() && request.uri().path() == "/" {
+        return Ok(axum::response::Redirect::temporary("/console/").into_response());
+    }
     let written = config.web.static_dir.as_ref().ok_or_else(nothing_here)?;
     if is_hidden(request.uri().path()) {
         return Err(nothing_here());

@@ -61,6 +61,13 @@ pub struct ListedSession {
     last_used: Millis,
     age_ms: Millis,
     idle_ms: Millis,
+    /// What its name is relative to, such as a folder. One from format 1 has none until it is used by name.
+    scope: Option<String>,
+    /// Those that it has cookies for.
+    hosts: Vec<String>,
+    /// Only for the person, and only if this daemon has seen it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    name: Option<Option<String>>,
 }
 
 /// One life of a session. A name that is closed and made again has the same id, but another jar.
@@ -105,7 +112,13 @@ impl Sessions {
     }
 
     pub async fn list(&self, scope: Arc<Scope>) -> Result<Vec<ListedSession>> {
-        self.0.ask(|reply| Message::List { scope, reply }).await
+        let listed = self.0.ask(|reply| Message::List { scope, reply }).await?;
+        Ok(listed.into_iter().map(|session| ListedSession { name: None, ..session }).collect())
+    }
+
+    /// All of them, for the person.
+    pub async fn list_with_names(&self) -> Result<Vec<ListedSession>> {
+        self.0.ask(|reply| Message::List { scope: Arc::default(), reply }).await
     }
 
     pub async fn cookies_for(&self, scope: Arc<Scope>, id_or_name: String, url: Url) -> Result<Cookies> {

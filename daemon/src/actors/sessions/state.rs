@@ -34,11 +34,20 @@ struct Session {
     saved_use: Millis,
     life: u64,
     jar: Jar,
+    name: Option<String>,
 }
 
 impl Session {
     fn expires_at(&self) -> Millis {
         self.row.last_used.saturating_add(self.row.ttl_ms)
+    }
+
+    /// `id_or_name` is what it has just been found by.
+    fn note_name(&mut self, scope: &Scope, id_or_name: &str) {
+        if self.name.is_none() && id_or_name != self.row.id {
+            self.name = Some(shortened(id_or_name));
+            self.row.scope = Some(scope.namespace.clone());
+        }
     }
 
     fn is_expired(&self) -> bool {
@@ -59,7 +68,7 @@ impl State for SessionTable {
     async fn load((store, most): Self::Source, alarm: Alarm) -> Result<Self> {
         let mut sessions = LinkedHashMap::new();
         for (row, cookies) in store.sessions().done().await? {
-            let session = Session { saved_use: row.last_used, row, life: 0, jar: Jar::restore(cookies) };
+            let session = Session { saved_use: row.last_used, row, life: 0, name: None, jar: Jar::restore(cookies) };
             sessions.insert(session.row.id.clone(), session);
         }
         let mut table = Self { store, alarm, most, sessions, made: 0 };
@@ -92,7 +101,7 @@ impl State for SessionTable {
 impl SessionTable {
     fn create(&mut self, scope: &Scope, name: Option<&str>, ttl: Duration) -> (Created, Pending) {
         if let Some(id) = name.and_then(|name| self.find(scope, name)) {
-            self.touch(&id);
+            self.touch(&id).into_iter().for_each(|session| session.note_name(scope, name.unwrap_or_default()));
             return (Created { id, created: false }, self.store.flush());
         }
         let id = name.map_or_else(|| ids::random::<12>("s_"), |name| scope.id_of(name));
@@ -104,8 +113,15 @@ impl SessionTable {
         self.made += 1;
         let now = clock::now();
         let owner = scope.owner.clone();
-        let row = SessionRow { id: id.clone(), owner, created_at: now, last_used: now, ttl_ms: clock::millis(ttl) };
-        let session = Session { row, saved_use: now, life: self.made, jar: Jar::default() };
+        let row = SessionRow {
+            id: id.clone(),
+            owner,
+            scope: Some(scope.namespace.clone()),
+            created_at: now,
+            last_used: now,
+            ttl_ms: clock::millis(ttl),
+        };
+        let session = Session { row, saved_use: now, life: self.made, name: name.map(shortened), jar: Jar::default() };
         let saved = session.save(&self.store, Vec::new());
         self.alarm.ring_by(session.expires_at());
         self.sessions.insert(id.clone(), session);
@@ -127,19 +143,23 @@ impl SessionTable {
     fn list(&mut self, scope: &Scope) -> Vec<ListedSession> {
         self.erase_expired();
         let since = |moment: Millis| (clock::now() - moment).max(0);
-        let list = |row: &SessionRow| ListedSession {
+        let list = |Session { row, jar, name, .. }: &Session| ListedSession {
+            scope: row.scope.clone(),
+            hosts: jar.hosts(),
+            name: Some(name.clone()),
             id: row.id.clone(),
             created_at: row.created_at,
             last_used: row.last_used,
             age_ms: since(row.created_at),
             idle_ms: since(row.last_used),
         };
-        self.sessions.values().map(|session| &session.row).filter(|row| scope.reaches(&row.owner)).map(list).collect()
+        self.sessions.values().filter(|session| scope.reaches(&session.row.owner)).map(list).collect()
     }
 
     fn cookies_for(&mut self, scope: &Scope, id_or_name: &str, url: &Url) -> Result<Cookies> {
         let id = self.find(scope, id_or_name).ok_or_else(unknown)?;
         let session = self.touch(&id).ok_or_else(unknown)?;
+        session.note_name(scope, id_or_name);
         let header = session.jar.header_for(url, clock::now());
         Ok(Cookies { jar: CookieJarId { session: id, life: session.life }, header })
     }
@@ -194,6 +214,10 @@ impl SessionTable {
         }
         self.store.erase_sessions(ids)
     }
+}
+
+fn shortened(name: &str) -> String {
+    name.chars().take(80).collect()
 }
 
 fn unknown() -> Error {

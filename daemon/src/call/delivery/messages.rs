@@ -51,7 +51,7 @@ impl Delivery for OverWebSocket {
 
     fn adjust(&self, request: &mut Request) {
         fetch::ask_for_websocket(request);
-        request.sends_messages = !self.messages.is_empty();
+        request.messages = self.messages.clone().into();
     }
 
     async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Collected> {
@@ -68,7 +68,7 @@ impl Delivery for OverWebSocket {
                 format!("the server answered {} and opened no WebSocket, so nothing was sent: {said}", response.status);
             return Err(Kind::Protocol.because(problem.trim_end_matches([':', ' '])).with_status(head.status));
         };
-        if let Some(journal) = call.journal().filter(|_| request.sends_messages) {
+        if let Some(journal) = call.journal().filter(|_| !request.messages.is_empty()) {
             journal.sending_write().await?;
         }
         let (mut writer, mut reader) = socket.split();

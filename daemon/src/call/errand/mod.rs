@@ -2,6 +2,7 @@
 //! WebSocket or repeated until something holds; and then a view of what came, or a file.
 
 mod each;
+mod judge;
 mod log_in;
 mod report;
 mod save;
@@ -43,6 +44,8 @@ pub enum Requests {
 pub struct Request {
     pub spec: RequestSpec,
     pub form: Option<FormValues>,
+    /// Its place among the items of `each`.
+    pub number: usize,
 }
 
 /// What is done for each request.
@@ -115,6 +118,9 @@ impl Errand {
     }
 
     async fn run_here(self, call: &Call) -> Result<Output> {
+        if matches!(self.requests, Requests::Each(_)) {
+            Box::pin(self.judge_beforehand(call)).await?;
+        }
         let Ending::Show(presentation) = &self.ending else { return Box::pin(save::run(&self, call)).await };
         let (collected, filters) = self.collect(call).await?;
         report::show(call, collected, filters, presentation).await
@@ -144,11 +150,14 @@ impl Errand {
     }
 
     /// For `submit`, this gets the page and gives the request that its form makes.
-    async fn spec_for(&self, call: &Call, Request { spec, form }: &Request) -> Result<RequestSpec> {
-        match form {
-            Some(values) => Box::pin(fill_form(call, spec.clone(), self.steps.submit.clone(), values)).await,
-            None => Ok(spec.clone()),
+    async fn spec_for(&self, call: &Call, Request { spec, form, number }: &Request) -> Result<RequestSpec> {
+        let Some(values) = form else { return Ok(spec.clone()) };
+        if let Some(shown_to_person) = call.consent().filled_form(*number) {
+            return Ok(shown_to_person);
         }
+        let filled = Box::pin(fill_form(call, spec.clone(), self.steps.submit.clone(), values)).await?;
+        call.consent().keep_form(*number, &filled);
+        Ok(filled)
     }
 
     async fn converse(

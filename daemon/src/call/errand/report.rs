@@ -68,6 +68,7 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
         Ok(shown) => shown,
         Err(error) => {
             let error = page_error.iter().fold(error.with(|details| details.status = status), Error::add_sentence);
+            call.note_any_failure(Some(&error)).await;
             // A page of GraphQL errors names no next page, and is no end of the listing either.
             report.pages.complete.take_if(|_| !error.details.errors.is_empty());
             let output = Output::new(&Report { error: Some(&error), ..report });
@@ -81,6 +82,7 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
         error.details.attempts = None;
         error.details.errors.clear();
     }
+    call.note_any_failure(page_error.as_ref().filter(|_| failed.is_none())).await;
     report.error = page_error.as_ref();
     report.head = Some(match head {
         Some(head) if !is_brief => ShownHead::Full(Head { status: status.unwrap_or(head.status), ..head }),

@@ -58,11 +58,14 @@ pub fn run() -> io::Result<()> {
 
         let _ = busy.send(());
         let mut notes = Notes::default();
+        // A document is indexed once, so the memory that this took would only lie idle.
+        let is_one_off = matches!(task, Task::IndexOpenapi | Task::IndexGraphql);
         let outcome = perform(task, &input, &mut notes);
         let _ = busy.send(());
         let has_failed = outcome.is_err();
         let text = outcome.unwrap_or_else(|message| message);
-        let answer = Answer { has_failed, is_worn_out: memory() > WORN_OUT_AT, notes, text_bytes: text.len() };
+        let answer =
+            Answer { has_failed, is_worn_out: is_one_off || memory() > WORN_OUT_AT, notes, text_bytes: text.len() };
         stdout.write_all((crate::json::text(&answer) + "\n" + &text).as_bytes())?;
         stdout.flush()?;
     }

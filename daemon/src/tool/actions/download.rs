@@ -1,7 +1,7 @@
 //! `download`: an errand whose result is saved as a file.
 
 use super::Action;
-use crate::call::{Ending, Errand, IntoFile, RequestSpec, Requests};
+use crate::call::{Ending, Errand, IntoFile, Requests};
 use crate::error::{Result, invalid};
 use crate::files::Destination;
 use crate::reply::Output;
@@ -55,8 +55,8 @@ impl Action for Download {
         self.0.run(&context.call)
     }
 
-    fn request(&self) -> Option<&RequestSpec> {
-        self.0.first_request()
+    fn errand(&self) -> Option<&Errand> {
+        Some(&self.0)
     }
 }
 

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use super::arguments::{Group, RawArguments, Schema, choose};
 use super::definition::Context;
-use crate::call::RequestSpec;
+use crate::call::Errand;
 use crate::error::{Result, invalid};
 use crate::reply::Output;
 
@@ -28,8 +28,8 @@ pub trait Action: Sized {
 
     fn perform(self, context: &Context) -> impl Future<Output = Result<Output>> + Send;
 
-    /// The request that it sends, if it can run in the background.
-    fn request(&self) -> Option<&RequestSpec> {
+    /// What it sends, if it can run in the background.
+    fn errand(&self) -> Option<&Errand> {
         None
     }
 }
@@ -61,9 +61,9 @@ macro_rules! actions {
                 }
             }
 
-            pub fn request(&self) -> Option<&RequestSpec> {
+            pub fn errand(&self) -> Option<&Errand> {
                 match self {
-                    $(Self::$action(action) => action.request(),)*
+                    $(Self::$action(action) => action.errand(),)*
                 }
             }
         }

@@ -52,7 +52,7 @@ impl ClientArguments {
         let Pairs(mut extra_params) = self.extra_params.unwrap_or_default();
         extra_params.sort_by(|(a, _), (b, _)| a.cmp(b));
         OAuthClient {
-            endpoint: Endpoint::new(endpoint),
+            endpoint: Endpoint::of_caller(endpoint),
             id: self.client_id,
             secret: self.client_secret.map(Into::into),
             auth_method: self.auth_method,

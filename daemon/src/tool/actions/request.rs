@@ -1,7 +1,7 @@
 //! `request`, `get`, `post` and the other verbs: an errand whose result is shown.
 
 use super::Action;
-use crate::call::{Ending, Errand, Presentation, RequestSpec};
+use crate::call::{Ending, Errand, Presentation};
 use crate::config::MAX_BODY;
 use crate::error::{Result, invalid};
 use crate::reply::Output;
@@ -51,7 +51,7 @@ impl Action for SendRequest {
         self.0.run(&context.call)
     }
 
-    fn request(&self) -> Option<&RequestSpec> {
-        self.0.first_request()
+    fn errand(&self) -> Option<&Errand> {
+        Some(&self.0)
     }
 }

@@ -45,6 +45,7 @@ impl Items {
             let (changes, text) = changes_for(&given, template)?;
             let (mut request, is_websocket) = template.request(Some(changes))?;
             request.spec.is_one_of_many = true;
+            request.number = made.len();
             websockets += usize::from(is_websocket);
             let output_path = match (output_path.filter(|path| path.contains(GAP)), text) {
                 (Some(path), Some(text)) => Some(path.replace(GAP, &encoded(&text))),

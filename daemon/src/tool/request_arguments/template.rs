@@ -74,7 +74,7 @@ impl Template {
         let body = json.map(Body::json).or(form.map(Body::form)).or_else(|| self.body.clone());
         if self.is_for_form {
             let form = body.map_or(Ok(FormValues::default()), Body::into_form_values)?;
-            return Ok((ErrandRequest { spec, form: Some(form) }, is_websocket));
+            return Ok((ErrandRequest { spec, form: Some(form), number: 0 }, is_websocket));
         }
         if let Some(body) = body {
             spec.content = body.into_content(&mut spec.headers);
@@ -82,7 +82,7 @@ impl Template {
         if !self.has_method && !matches!(spec.content, Content::None) {
             return Err(invalid("a body needs a method: use the tool `http` with action `post`, `put` or `patch`"));
         }
-        Ok((ErrandRequest { spec, form: None }, is_websocket))
+        Ok((ErrandRequest { spec, form: None, number: 0 }, is_websocket))
     }
 }
 

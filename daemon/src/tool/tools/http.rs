@@ -47,6 +47,9 @@ pub struct StoredCall {
     #[serde(rename = "client")]
     pub caller: Arc<Caller>,
     pub arguments: Map<String, Value>,
+    /// What the person has approved.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<call::Grant>,
 }
 
 fn describe_arguments() -> Schema {
@@ -65,9 +68,16 @@ async fn run(mut given: RawArguments, context: Context) -> Result<Output> {
 }
 
 async fn start_job(given: RawArguments, Context { call, jobs }: Context) -> Result<Output> {
-    let stored = json::text(&StoredCall { caller: Arc::clone(call.caller()), arguments: given.to_map() });
+    let arguments = given.to_map();
     let action = AnyAction::parse(given)?;
-    let spec = action.request().ok_or_else(|| invalid("only a request or a download can run with `background`"))?;
+    let unsuitable = || invalid("only a request or a download can run with `background`");
+    let errand = action.errand().ok_or_else(unsuitable)?;
+    let spec = errand.first_request().ok_or_else(unsuitable)?;
+    errand.judge_beforehand(&call).await?;
+    // The job is what goes on record.
+    call.ticket().set_label(crate::history::Label::of_tool(TOOL.name));
+    let stored =
+        json::text(&StoredCall { caller: Arc::clone(call.caller()), arguments, grant: call.consent().hand_over() });
     jobs.add(call.ticket().agent(), call::label(&call, spec).await?, &call.policy().scope, stored).await
 }
 

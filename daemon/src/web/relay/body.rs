@@ -38,6 +38,12 @@ impl RelayedBody {
                 self.settle_if_all_passed();
                 Ok(Some((chunk.bytes().clone(), Some(self))))
             }
+            // A server that gave its events ids expects the client to come back for the rest.
+            Ok(None) if let Some(id) = self.cancel_upstream.abandoned_id().cloned() => {
+                let error = Kind::OutcomeUnknown.because("the server closed its stream before it answered");
+                self.call.note_any_failure(Some(&error)).await;
+                Ok(Some((failing_event(&self.call, &id, error).await, None)))
+            }
             Ok(None) => {
                 self.settle();
                 Ok(None)
@@ -71,7 +77,8 @@ impl RelayedBody {
 pub async fn unless_interrupted<T>(call: &Call, key: &Key, work: impl Future<Output = Result<T>>) -> Result<T> {
     let outcome = key.revoked.run_until_cancelled(call.unless_cancelled_or_panicking(work)).await;
     let outcome = outcome.unwrap_or_else(|| Err(Kind::Cancelled.because("the user revoked the request's key")));
-    outcome.inspect_err(|error| call.ticket().record_outcome(Some(error.kind)))
+    call.note_any_failure(outcome.as_ref().err()).await;
+    outcome
 }
 
 /// A last event that fails an MCP call. Clients would otherwise wait on a broken stream until their own timeout.

@@ -50,6 +50,11 @@ impl CancelUpstream {
         self.0.as_ref().map(|call| &call.id)
     }
 
+    /// The same, unless its stream could be resumed.
+    pub fn abandoned_id(&self) -> Option<&Value> {
+        self.0.as_ref().filter(|call| call.scanner.last_id().is_none()).map(|call| &call.id)
+    }
+
     pub fn dismiss(&mut self) {
         self.0 = None;
     }

@@ -5,6 +5,7 @@ mod cancel_upstream;
 mod envelope;
 mod headers;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use axum::response::Response;
@@ -47,6 +48,13 @@ pub async fn forward(
     spec.follow_redirects = Some(false);
     spec.decode = Some(false);
     let call = services.admit(CallSource { class, ..CallSource::from(&key.holder) }).await?;
+    // An MCP client changes these from one call to the next.
+    let lasting = spec
+        .headers
+        .iter()
+        .filter(|(name, _)| !name.as_str().starts_with("mcp-") && !name.as_str().starts_with("trace"));
+    let lasting: BTreeMap<_, _> = lasting.map(|(name, value)| (name.as_str(), value.as_bytes())).collect();
+    call.identify_by(&("relay", lasting));
     let mut cancel_upstream = CancelUpstream::prepare(services, &key, &spec, envelope);
     if !body.is_empty() {
         spec.content = Content::bytes(body);

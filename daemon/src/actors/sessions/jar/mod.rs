@@ -16,6 +16,7 @@ use crate::guard;
 use crate::store::{Cookie, CookieChange};
 
 const MOST_PER_DOMAIN: usize = 180;
+const MOST_HOSTS_LISTED: usize = 20;
 const MOST_COOKIES: usize = 3000;
 const MOST_BYTES: usize = 1 << 20;
 
@@ -51,6 +52,12 @@ impl Jar {
             jar.hold(cookie);
         }
         jar
+    }
+
+    /// The first few, in order.
+    pub fn hosts(&self) -> Vec<String> {
+        let sorted: std::collections::BTreeSet<_> = self.domains.keys().collect();
+        sorted.into_iter().take(MOST_HOSTS_LISTED).cloned().collect()
     }
 
     pub fn cookies(&self) -> Vec<Cookie> {

@@ -1,0 +1,143 @@
+//! The user's `confirm` and `deny` rules, and the approvals that wait for the user's word.
+//!
+//! A call that needs approval ends before it has written anything, and leaves an approval here. Whoever can reach
+//! the person asks them, and the call is then made again from its start.
+
+mod consent;
+mod matching;
+mod question;
+
+use std::collections::{HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use consent::Matter;
+pub use consent::{Consent, Grant};
+use parking_lot::Mutex;
+pub use question::{can_be_asked, decision_in, elicitation};
+use serde::Serialize;
+
+use super::RequestSpec;
+use crate::clock::{self, Millis};
+use crate::ids;
+
+const LIFETIME: Duration = Duration::from_secs(600);
+const MOST_APPROVALS: usize = 64;
+
+#[derive(Default)]
+pub struct Approvals(Mutex<VecDeque<Approval>>);
+
+struct Approval {
+    shown: PendingApproval,
+    /// A fingerprint of the call's arguments.
+    call: String,
+    /// Fingerprints of the requests that it lets through.
+    requests: HashSet<String>,
+    draft: Draft,
+    decision: Option<bool>,
+}
+
+#[derive(Clone, Default, Serialize)]
+pub struct PendingApproval {
+    id: String,
+    agent: Arc<str>,
+    profile: Option<String>,
+    /// Of its first request.
+    method: String,
+    url: String,
+    count: usize,
+    created_at: Millis,
+    expires_at: Millis,
+    /// The whole question.
+    text: String,
+    #[serde(skip)]
+    ticket: String,
+}
+
+/// What would differ each time that a call is made, and must not: what is sent has to be what was shown.
+#[derive(Clone, Default)]
+struct Draft {
+    boundary: Option<String>,
+    /// By the number of their item.
+    forms: HashMap<usize, RequestSpec>,
+    bytes: usize,
+}
+
+enum Standing {
+    Approved(HashSet<String>),
+    Declined,
+    Pending(String),
+}
+
+impl Approvals {
+    pub fn pending(&self) -> Vec<PendingApproval> {
+        self.current().iter().filter(|it| it.decision.is_none()).map(|it| it.shown.clone()).collect()
+    }
+
+    /// Also gives the ticket under which a host may answer it. A model knows the id, but never sees that.
+    pub fn question(&self, id: &str) -> Option<(String, String)> {
+        self.current().iter().find(|it| it.shown.id == id).map(|it| (it.shown.text.clone(), it.shown.ticket.clone()))
+    }
+
+    pub fn id_asked_under(&self, ticket: &str) -> Option<String> {
+        self.current().iter().find(|it| it.shown.ticket == ticket).map(|it| it.shown.id.clone())
+    }
+
+    /// Says whether it was still waiting.
+    pub fn decide(&self, id: &str, approves: bool) -> bool {
+        let mut all = self.current();
+        let Some(approval) = all.iter_mut().find(|it| it.shown.id == id && it.decision.is_none()) else { return false };
+        approval.decision = Some(approves);
+        approval.shown.expires_at = clock::after(LIFETIME);
+        true
+    }
+
+    /// A decision is told once, and then forgotten.
+    fn standing_of(&self, call: &str, requests: &[&str]) -> Option<Standing> {
+        let mut all = self.current();
+        let covers = |it: &Approval| it.call == call && requests.iter().all(|request| it.requests.contains(*request));
+        let position = all.iter().position(covers)?;
+        Some(match all[position].decision {
+            None => Standing::Pending(all[position].shown.id.clone()),
+            Some(true) => Standing::Approved(all.remove(position)?.requests),
+            Some(false) => all.remove(position).map(|_| Standing::Declined)?,
+        })
+    }
+
+    /// Gives its id.
+    fn add(&self, mut approval: Approval) -> String {
+        let id = ids::random::<6>("a_");
+        approval.shown = PendingApproval {
+            id: id.clone(),
+            ticket: ids::random::<16>(""),
+            created_at: clock::now(),
+            expires_at: clock::after(LIFETIME),
+            ..approval.shown
+        };
+        let mut all = self.current();
+        if all.len() >= MOST_APPROVALS {
+            // An agent that floods the list pushes out its own first.
+            let own = all.iter().position(|it| it.shown.agent == approval.shown.agent && it.decision.is_none());
+            all.remove(own.unwrap_or(0));
+        }
+        all.push_back(approval);
+        id
+    }
+
+    fn draft_of(&self, call: &str) -> Option<Draft> {
+        let mut all = self.current();
+        let position = all.iter().rposition(|it| it.call == call)?;
+        // One with no requests only holds a draft for a job.
+        if all[position].requests.is_empty() {
+            all.remove(position).map(|it| it.draft)
+        } else {
+            Some(all[position].draft.clone())
+        }
+    }
+
+    fn current(&self) -> parking_lot::MutexGuard<'_, VecDeque<Approval>> {
+        let mut all = self.0.lock();
+        all.retain(|it| it.shown.expires_at > clock::now());
+        all
+    }
+}
