@@ -1,12 +1,16 @@
 //! End-to-end tests: the real binary, real sockets and real SQLite, against servers on loopback.
 
 mod apis;
+mod approvals;
 mod arguments;
 mod bodies;
 #[cfg(unix)]
 mod both_ways;
 mod brief;
 mod cli;
+mod connect;
+#[cfg(unix)]
+mod connect_login;
 mod curl;
 mod data_formats;
 mod download;
@@ -15,6 +19,7 @@ mod expiry;
 mod fairness;
 mod filters;
 mod guard;
+mod history;
 mod http2;
 mod install;
 mod jobs;

@@ -3,12 +3,7 @@
 use crate::support::*;
 
 fn modern(more: Value) -> Value {
-    let meta = json!({
-        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
-        "io.modelcontextprotocol/clientCapabilities": {},
-        "io.modelcontextprotocol/clientInfo": { "name": "test", "version": "0" },
-    });
-    merged(&json!({ "_meta": meta }), more)
+    crate::support::modern(json!({}), more)
 }
 
 #[test]

@@ -83,8 +83,13 @@ impl Agent {
 
     #[track_caller]
     pub fn reply_to(&mut self, id: u64) -> Value {
+        self.wait_for(|message| message["id"] == id)
+    }
+
+    #[track_caller]
+    pub fn wait_for(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
-            if let Some(at) = self.unclaimed.iter().position(|message| message["id"] == id) {
+            if let Some(at) = self.unclaimed.iter().position(&is_wanted) {
                 return self.unclaimed.remove(at);
             }
             let message = self.receive().expect("the shim has exited");
