@@ -1,40 +1,12 @@
-// The daemon's console API, and the key that opens it. Times are epoch milliseconds.
+// The daemon's console API.
 
-/** @typedef {{message: string, bytes: number, total: number | null}} Progress */
-/** @typedef {{id: string, agent: string, method: string, url: string, progress: Progress | null}} Work */
-/** @typedef {Work & {started_at: number}} Call */
-/**
- * @typedef {Work & {
- *   status: "running" | "waiting" | "done" | "failed", created_at: number, due_at: number | null, attempts: number
- * }} Job
- */
-/** @typedef {{pid: number, version: string, socket: string, clients: number, started_at: number}} Status */
-/** @typedef {{id: string, created_at: number, last_used: number, age_ms: number, idle_ms: number}} Session */
-/**
- * @typedef {{
- *   key: string, expires_in_s: number, token_type: string, scope: string | null, has_refresh: boolean, profile?: string
- * }} Token
- */
-/**
- * @typedef {{
- *   name: string, base_url: string, methods: string[] | null,
- *   login: "not_needed" | "logged_in" | "logged_out" | "pending"
- * }} Profile
- */
-/**
- * @typedef {{
- *   time: number, agent: string, method: string, url: string,
- *   status: number | null, error: string | null, duration_ms: number, bytes: number
- * }} PastCall
- */
-/**
- * @typedef {{
- *   status: Status, calls: Call[], jobs: Job[], sessions: Session[], tokens: Token[], profiles: Profile[],
- *   history: PastCall[], config_error: string | null
- * }} State
- */
+import { takeKey } from "./key.js";
 
-const KEY_SLOT = "http-mcp console key";
+/** @import { PastCall, State } from "./types.js" */
+/** @typedef {"approve" | "decline" | "cancel"} Action */
+
+/** The most rows of history in one answer. */
+export const HISTORY_PAGE = 200;
 const TIMEOUT_MS = 5000;
 
 /** The daemon answered, and said no. */
@@ -49,37 +21,39 @@ export class Refusal extends Error {
   }
 }
 
+/** @type {() => Promise<State>} */
+export const fetchState = () => send("GET", "state");
+
+/** @type {(query: URLSearchParams) => Promise<PastCall[]>} */
+export const searchHistory = async (query) => (await send("GET", `history?${query}`)).rows;
+
 /**
- * The key, moved out of the address bar if it is there. Session storage keeps it across a reload, for this tab only.
- * @returns {string | null}
+ * @param {Action} action
+ * @param {string} id an approval's, a call's or a job's
+ * @returns {Promise<boolean>} false if it was gone
  */
-export function takeKey() {
-  const handed = new URLSearchParams(location.hash.slice(1)).get("key");
-  if (handed) {
-    sessionStorage.setItem(KEY_SLOT, handed);
-    history.replaceState(null, "", location.pathname + location.search);
+export async function act(action, id) {
+  const answer = await send("POST", `${action}/${encodeURIComponent(id)}`);
+  return action === "cancel" ? answer.cancelled : answer.decided;
+}
+
+/**
+ * Why a request failed, for a person.
+ * @param {unknown} error
+ * @returns {string}
+ */
+export function explain(error) {
+  if (error instanceof Refusal) return error.message;
+  if (error instanceof DOMException && error.name === "TimeoutError") {
+    return `The daemon was silent for ${TIMEOUT_MS / 1000} s. To check on it, run: http-mcp doctor`;
   }
-  return sessionStorage.getItem(KEY_SLOT);
-}
-
-/** @returns {Promise<State>} */
-export async function fetchState() {
-  const response = await send("GET", "state");
-  return response.json();
-}
-
-/**
- * @param {string} id a call's or a job's
- * @returns {Promise<void>}
- */
-export async function cancel(id) {
-  await send("POST", `cancel/${encodeURIComponent(id)}`);
+  return "The daemon has stopped. To start it again, run: http-mcp open";
 }
 
 /**
  * @param {string} method
  * @param {string} path
- * @returns {Promise<Response>}
+ * @returns {Promise<any>} the answer's JSON
  */
 async function send(method, path) {
   const response = await fetch(`/console/api/${path}`, {
@@ -88,7 +62,7 @@ async function send(method, path) {
     cache: "no-store",
     signal: AbortSignal.timeout(TIMEOUT_MS),
   });
-  if (response.ok) return response;
+  if (response.ok) return response.json();
   const refusal = await response.json().catch(() => null);
   throw new Refusal(response.status, refusal?.message ?? `status ${response.status}`);
 }

@@ -45,11 +45,22 @@ export function patch(parent, wanted) {
     if (old) update(old, node);
     return old ?? node;
   });
-  for (const old of unused) old.remove();
+  for (const old of unused) remove(old);
   children.forEach((child, index) => {
     const current = parent.childNodes[index] ?? null;
     if (current !== child) parent.insertBefore(child, current);
   });
+}
+
+/**
+ * Focus that was inside goes to the list around it. On a neighbour's button, a repeated key would press that.
+ * @param {ChildNode} node
+ * @returns {void}
+ */
+function remove(node) {
+  const heir = node.contains(document.activeElement) && node.parentElement?.closest("[tabindex]");
+  node.remove();
+  if (heir instanceof HTMLElement) heir.focus({ preventScroll: true });
 }
 
 /**
@@ -72,7 +83,8 @@ function update(old, wanted) {
     return;
   }
   for (const name of old.getAttributeNames()) {
-    if (!wanted.hasAttribute(name)) old.removeAttribute(name);
+    // Only steady.js sets a style, and it removes its own.
+    if (name !== "style" && !wanted.hasAttribute(name)) old.removeAttribute(name);
   }
   for (const { name, value } of wanted.attributes) old.setAttribute(name, value);
   patch(old, [...wanted.childNodes]);

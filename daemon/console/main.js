@@ -1,67 +1,90 @@
-// Polls the daemon while the page is visible, and keeps the page in step with it.
+// Polls the daemon, and keeps the page in step with it.
 
-import { cancel, fetchState, Refusal, takeKey } from "./api.js";
+import { profiles, sessions, tokens } from "./accounts.js";
+import { answerButtons, isSpent } from "./actions.js";
+import { explain, fetchState, Refusal } from "./api.js";
+import { approvals } from "./approvals.js";
 import { byId, patch } from "./dom.js";
-import * as views from "./views.js";
+import { keyFlaw } from "./key.js";
+import { followHistory } from "./search.js";
+import { daemon, locked, notices } from "./status.js";
+import { release, steady } from "./steady.js";
+import { calls, jobs, orderJobs } from "./work.js";
+
+/** @import { KeyProblem } from "./status.js" */
+/** @import { State } from "./types.js" */
 
 const POLL_MS = 500;
-const NOTICE_MS = 6000;
-/** @type {Record<number, views.KeyProblem>} */
+/** A hidden tab needs only the count of approvals in its title. */
+const HIDDEN_POLL_MS = 5000;
+const JOBS_PAGE = 50;
+const TITLE = document.title;
+/** @type {Record<number, KeyProblem>} */
 const KEY_REFUSALS = { 401: "expired", 403: "forbidden" };
 
-const filter = /** @type {HTMLInputElement} */ (byId("filter"));
-
-/** Ids whose cancel is on its way. @type {Set<string>} */
-const cancelling = new Set();
-/** The last answer, which stays on show while the daemon is away. @type {import("./api.js").State | null} */
+/** The last answer, which stays on show while the daemon is away. @type {State | null} */
 let state = null;
-/** @type {views.KeyProblem | null} */
+/** When it came. Every timer on the page counts up to this, so they stop with the daemon. */
+let seenAt = 0;
+/** Approvals that were on show a poll ago. A newer one may have appeared under a click. @type {Set<string>} */
+let settled = new Set();
+/** @type {KeyProblem | null} */
 let keyProblem = null;
 /** Why the last poll failed. @type {string | null} */
 let outage = null;
-/** @type {{message: string, until: number} | null} */
-let failedCancel = null;
+let mostJobs = JOBS_PAGE;
 /** Ends the pause between polls. @type {() => void} */
 let wake = () => {};
 
 /** @returns {void} */
 function render() {
   const shown = keyProblem ? null : state;
-  patch(byId("locked"), keyProblem ? [views.locked(keyProblem)] : []);
-  patch(byId("notices"), keyProblem ? [] : notices());
-  patch(byId("daemon"), shown ? views.daemon(shown.status, outage === null) : []);
+  if (keyProblem || outage) release();
+  const waiting = outage ? 0 : shown?.approvals.length;
+  document.title = waiting ? `(${waiting}) ${TITLE}` : TITLE;
+  patch(byId("locked"), keyProblem ? [locked(keyProblem)] : []);
+  patch(byId("notices"), keyProblem ? [] : notices(state, outage));
+  patch(byId("daemon"), shown ? daemon(shown, seenAt, outage === null) : []);
   byId("panels").hidden = shown === null;
   byId("panels").classList.toggle("stale", outage !== null);
-  if (!shown) return;
-  patch(byId("calls"), [views.calls(shown.calls, cancelling)]);
-  patch(byId("jobs"), [views.jobs(shown.jobs, cancelling)]);
-  patch(byId("history"), [views.pastCalls(shown.history, filter.value)]);
-  patch(byId("profiles"), [views.profiles(shown.profiles)]);
-  patch(byId("sessions"), [views.sessions(shown.sessions)]);
-  patch(byId("tokens"), [views.tokens(shown.tokens)]);
+  if (shown) renderPanels(shown);
 }
 
-/** @returns {HTMLElement[]} */
-function notices() {
-  const all = [];
-  if (outage) all.push(views.notice("The daemon is not answering", outage));
-  if (state?.config_error) all.push(views.notice("config.toml has an error", state.config_error));
-  if (failedCancel && Date.now() < failedCancel.until) all.push(views.notice("Not cancelled", failedCancel.message));
-  return all;
+/**
+ * @param {State} state
+ * @returns {void}
+ */
+function renderPanels(state) {
+  const firstJobs = orderJobs(state.jobs).slice(0, mostJobs);
+  const panels = {
+    approvals: approvals(steady(byId("approvals"), state.approvals), seenAt, (id) => canAct(id) && settled.has(id)),
+    calls: calls(steady(byId("calls"), state.calls), seenAt, canAct),
+    jobs: jobs(steady(byId("jobs"), firstJobs), seenAt, canAct),
+    profiles: profiles(state.profiles, state.config_error !== null),
+    sessions: sessions(state.sessions),
+    tokens: tokens(state.tokens),
+  };
+  for (const [id, content] of Object.entries(panels)) patch(byId(id), [content]);
+  byId("jobs-more").hidden = state.jobs.length <= mostJobs;
+  patch(byId("jobs-more"), [new Text(`Show more of ${state.jobs.length}`)]);
+  if (!outage) followHistory(state);
 }
 
-/** @type {(error: unknown) => string} */
-const explain = (error) =>
-  error instanceof Refusal ? error.message : "It may have stopped. To start it again, run: http-mcp open";
+/** @type {(id: string) => boolean} */
+const canAct = (id) => outage === null && !isSpent(id);
 
 /** @returns {Promise<void>} */
 async function refresh() {
-  if (!takeKey()) {
-    keyProblem = "missing";
+  const flaw = keyFlaw();
+  if (flaw) {
+    keyProblem = flaw;
     return;
   }
   try {
-    state = await fetchState();
+    const fresh = await fetchState();
+    settled = new Set(state?.approvals.map(({ id }) => id));
+    state = fresh;
+    seenAt = Date.now();
     keyProblem = outage = null;
   } catch (error) {
     keyProblem = (error instanceof Refusal && KEY_REFUSALS[error.status]) || null;
@@ -70,37 +93,21 @@ async function refresh() {
 }
 
 /**
- * @param {string} id
- * @returns {Promise<void>}
- */
-async function requestCancel(id) {
-  cancelling.add(id);
-  render();
-  try {
-    await cancel(id);
-  } catch (error) {
-    failedCancel = { message: explain(error), until: Date.now() + NOTICE_MS };
-  }
-  cancelling.delete(id);
-  wake();
-}
-
-/**
- * A hidden page, or one whose key is no good, waits for an event instead of polling.
+ * A page whose key is no good waits for an event instead of polling.
  * @returns {Promise<void>}
  */
 function pause() {
   return new Promise((resolve) => {
     wake = resolve;
-    if (!document.hidden && !keyProblem) setTimeout(resolve, POLL_MS);
+    if (!keyProblem) setTimeout(resolve, document.hidden ? HIDDEN_POLL_MS : POLL_MS);
   });
 }
 
-byId("panels").addEventListener("click", ({ target }) => {
-  const id = target instanceof HTMLElement && target.dataset.cancel;
-  if (id) void requestCancel(id);
+answerButtons(byId("panels"), render);
+byId("jobs-more").addEventListener("click", () => {
+  mostJobs += JOBS_PAGE;
+  render();
 });
-filter.addEventListener("input", render);
 document.addEventListener("visibilitychange", () => wake());
 // A fresh link pasted into this tab differs only in its fragment, so the page does not load again.
 window.addEventListener("hashchange", () => wake());
