@@ -8,8 +8,10 @@ import { toNodeHandler } from "@modelcontextprotocol/node";
 import { type CallToolResult, createMcpHandler, McpServer, type ServerContext } from "@modelcontextprotocol/server";
 import { z } from "zod";
 import { Table } from "../src/table.ts";
-import { type RowsRead, runQuery } from "./query.ts";
+import { runQuery } from "./query.ts";
 import type { Database } from "./sample.ts";
+
+const PROGRESS_EVERY_MS = 250;
 
 export interface DatabaseServer {
   url: string;
@@ -17,21 +19,34 @@ export interface DatabaseServer {
   close: () => Promise<void>;
 }
 
-async function query(database: Database, sql: string, { mcpReq }: ServerContext): Promise<CallToolResult> {
+/** Reports by the clock, not by the row: a sort gives no row until its end, and silence would time the call out. */
+function keepReporting({ mcpReq }: ServerContext, rowsRead: () => number): NodeJS.Timeout | undefined {
   const progressToken = mcpReq._meta?.progressToken;
-  const notify = async ({ read, total }: RowsRead): Promise<void> => {
-    if (progressToken === undefined) return;
-    const params = { progressToken, progress: read, total, message: `Read ${read} of ${total} rows` };
-    await mcpReq.notify({ method: "notifications/progress", params });
-  };
+  if (progressToken === undefined) return undefined;
+  const start = performance.now();
+  return setInterval(() => {
+    const seconds = (performance.now() - start) / 1000;
+    const message = `Running for ${Math.floor(seconds)} s. Rows so far: ${rowsRead()}`;
+    const params = { progressToken, progress: seconds, message };
+    // It fails only when the caller has gone, which cancels the query.
+    mcpReq.notify({ method: "notifications/progress", params }).catch(() => {});
+  }, PROGRESS_EVERY_MS);
+}
+
+async function query(database: Database, sql: string, context: ServerContext): Promise<CallToolResult> {
+  const { signal } = context.mcpReq;
+  let rowsRead = 0;
+  const reporting = keepReporting(context, () => rowsRead);
   console.log("query started");
   try {
-    const table = await runQuery({ image: database.image, sql }, mcpReq.signal, notify);
+    const table = await runQuery({ image: database.image, sql }, signal, (read) => (rowsRead = read));
     console.log(`query finished, rows: ${table.rows.length}`);
     return { content: [{ type: "text", text: JSON.stringify(table) }], structuredContent: table };
   } catch (error) {
-    console.log(mcpReq.signal.aborted ? "query cancelled" : "query failed");
+    console.log(signal.aborted ? "query cancelled" : "query failed");
     throw error;
+  } finally {
+    clearInterval(reporting);
   }
 }
 

@@ -1,7 +1,7 @@
 // Runs one query on its own copy of the database. This SQLite is WebAssembly, with no way to reach a file.
 
 import { once } from "node:events";
-import initSqlJs, { type Database, type SqlValue } from "sql.js";
+import initSqlJs, { type Database, type SqlValue, type Statement } from "sql.js";
 import type { Table } from "../src/table.ts";
 import type { Report, Task } from "./query.ts";
 
@@ -12,33 +12,31 @@ function report(message: Report): void {
   process.send?.(message);
 }
 
-function toCell(value: SqlValue): string | number | null {
+/** sql.js's type definitions lack this form of `get`. */
+type ExactStatement = Statement & { get: (params: null, config: { useBigInt: true }) => (SqlValue | bigint)[] };
+
+function toCell(value: SqlValue | bigint): string | number | null {
+  // JavaScript would round a larger JSON number.
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
   if (value instanceof Uint8Array) return `x'${Buffer.from(value).toString("hex")}'`;
   // JSON has no Infinity.
   return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
 }
 
-/** Counting first gives the bar an end. It is cheap where the work is in the columns, which SQLite then skips. */
-function countRows(database: Database, sql: string): number {
-  const [result] = database.exec(`SELECT count(*) FROM (SELECT 1 FROM (\n${sql}\n) LIMIT ${MAX_ROWS + 1})`);
-  return Number(result?.values[0]?.[0]);
-}
-
 function readTable(database: Database, sql: string): Table {
-  const statement = database.prepare(sql);
+  const statement = database.prepare(sql) as ExactStatement;
   const columns = statement.getColumnNames();
   if (columns.length === 0) throw new Error("The database is read-only: only SELECT can run");
-  const count = countRows(database, statement.getSQL().replace(/;$/, ""));
-  const total = Math.min(count, MAX_ROWS);
   const rows: Table["rows"] = [];
   let reportedAt = 0;
-  while (rows.length < total && statement.step()) {
-    rows.push(statement.get().map(toCell));
+  while (statement.step()) {
+    if (rows.length === MAX_ROWS) return { columns, rows, truncated: true };
+    rows.push(statement.get(null, { useBigInt: true }).map(toCell));
     if (Date.now() - reportedAt < PROGRESS_EVERY_MS) continue;
     reportedAt = Date.now();
-    report({ progress: { read: rows.length, total } });
+    report({ rowsRead: rows.length });
   }
-  return { columns, rows, truncated: count > MAX_ROWS };
+  return { columns, rows, truncated: false };
 }
 
 const [[task], sqlite] = await Promise.all([once(process, "message") as Promise<[Task]>, initSqlJs()]);

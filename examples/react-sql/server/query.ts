@@ -9,18 +9,9 @@ export interface Task {
   sql: string;
 }
 
-export interface RowsRead {
-  read: number;
-  total: number;
-}
+export type Report = { rowsRead: number } | { table: Table } | { error: string };
 
-export type Report = { progress: RowsRead } | { table: Table } | { error: string };
-
-export async function runQuery(
-  task: Task,
-  signal: AbortSignal,
-  onProgress: (progress: RowsRead) => Promise<void>,
-): Promise<Table> {
+export async function runQuery(task: Task, signal: AbortSignal, onRows: (read: number) => void): Promise<Table> {
   const worker = fork(new URL("query-worker.ts", import.meta.url), { serialization: "advanced" });
   // A send can fail only if the worker is gone, which the loop below reports.
   worker.send(task, () => {});
@@ -28,9 +19,9 @@ export async function runQuery(
     for await (const [report] of on(worker, "message", { signal, close: ["close"] }) as AsyncIterable<[Report]>) {
       if ("error" in report) throw new Error(report.error);
       if ("table" in report) return report.table;
-      await onProgress(report.progress);
+      onRows(report.rowsRead);
     }
-    throw new Error("The query's process ended without an answer");
+    throw new Error("The query's process was ended before it answered. If npm start has stopped, run it again.");
   } finally {
     worker.kill("SIGKILL");
   }

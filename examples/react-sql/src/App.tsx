@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { ConsentDialog } from "./ConsentDialog.tsx";
 import type { Database } from "./database.ts";
+import { ModelRemark } from "./ModelRemark.tsx";
 import { ProgressBar } from "./ProgressBar.tsx";
 import { QueryForm } from "./QueryForm.tsx";
 import { ResultTable } from "./ResultTable.tsx";
@@ -29,10 +30,12 @@ function Outcome({ query: { stage, run, decline, cancel } }: { query: Query }): 
       return null;
     case "asking":
       return <ProgressBar label="Asking the model…" onCancel={cancel} />;
+    case "remarked":
+      return <ModelRemark words={stage.words} />;
     case "consent":
       return <ConsentDialog sql={stage.sql} onAllow={() => run(stage.sql)} onDecline={decline} />;
     case "running":
-      return <ProgressBar label="Running the query…" progress={stage.progress} onCancel={cancel} />;
+      return <ProgressBar label={stage.progress?.message ?? "Running the query…"} onCancel={cancel} />;
     case "done":
       return <ResultTable sql={stage.sql} table={stage.table} seconds={stage.seconds} />;
     case "stopped":

@@ -15,13 +15,15 @@ export function ConsentDialog({ sql, onAllow, onDecline }: Props): ReactNode {
     dialog.current?.showModal();
     decline.current?.focus();
   }, []);
+  const lines = sql.split("\n").length;
   return (
     <dialog ref={dialog} className="card" aria-labelledby="consent-title" onClose={onDecline}>
       <h2 id="consent-title">Run this query?</h2>
       <p>
-        The page will call the tool <code>{QUERY_TOOL}</code> on the database&apos;s MCP server with this SQL.
+        The page will call the tool <code>{QUERY_TOOL}</code> on the database&apos;s MCP server with{" "}
+        {lines === 1 ? "this SQL" : `these ${lines} lines of SQL`}.
       </p>
-      <pre>{sql}</pre>
+      <pre tabIndex={0}>{sql}</pre>
       <div className="actions">
         <button ref={decline} type="button" onClick={onDecline}>
           Decline

@@ -7,8 +7,11 @@ interface Props {
   seconds: number;
 }
 
+/** An integer too large for JavaScript comes as its digits. */
+const isNumber = (value: unknown): boolean => typeof value === "number" || /^-?\d{16,19}$/.test(String(value));
+
 export function ResultTable({ sql, table: { columns, rows, truncated }, seconds }: Props): ReactNode {
-  const alignment = columns.map((_, index) => (rows.some((row) => typeof row[index] === "number") ? "number" : "text"));
+  const alignment = columns.map((_, index) => (rows.some((row) => isNumber(row[index])) ? "number" : "text"));
   const count = `${truncated ? "The first " : ""}${rows.length} ${rows.length === 1 ? "row" : "rows"}`;
   return (
     <section className="card result" aria-label="Result">

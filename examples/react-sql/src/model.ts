@@ -8,26 +8,44 @@ import { relayFetch } from "./relay.ts";
 declare const MODEL_NAME: string | null;
 export const modelName = MODEL_NAME;
 
-/** The model proposes a query, or says why it has none. */
+const LONGEST_REASON = 500;
+
+/** The model proposes a query, or only talks. */
 export type Answer = { sql: string } | { remark: string };
 
 const ToolCall = z.object({ function: z.object({ name: z.string(), arguments: z.string() }) });
-const Message = z.object({ content: z.string().nullish(), tool_calls: z.array(ToolCall).nullish() });
-const Completion = z.object({ choices: z.array(z.object({ message: Message })) });
+const Message = z.object({
+  content: z.string().nullish(),
+  refusal: z.string().nullish(),
+  tool_calls: z.array(ToolCall).nullish(),
+});
+const Completion = z.object({ choices: z.array(z.object({ message: Message, finish_reason: z.string().nullish() })) });
+/** Providers differ in where they put the reason for an error. */
+const Reason = z.union([
+  z.object({ error: z.object({ message: z.string() }) }).transform(({ error }) => error.message),
+  z.object({ message: z.string() }).transform(({ message }) => message),
+  z.object({ error: z.string() }).transform(({ error }) => error),
+]);
 const QueryArguments = z.object({ sql: z.string() });
 
 export async function askModel(question: string, database: Database, signal: AbortSignal): Promise<Answer> {
-  const response = await relayFetch("/relay/model", {
+  const response = await relayFetch("The model's API", "/relay/model", {
     method: "POST",
     headers: { "content-type": "application/json" },
     body: JSON.stringify(chatRequest(question, database)),
     signal,
   });
-  if (!response.ok) throw new Error(`The model's API answered ${response.status}. ${await reasonOf(response)}`);
-  const message = Completion.safeParse(parseJson(await response.text())).data?.choices[0]?.message;
-  if (!message) throw new Error("The model's API sent something other than a chat completion.");
-  const call = message.tool_calls?.[0]?.function;
-  if (!call) return { remark: message.content || "The model proposed no query." };
+  const body = await response.text();
+  if (!response.ok) throw new Error(`The model's API answered ${response.status}. ${reasonIn(body)}`);
+  const choice = Completion.safeParse(parseJson(body)).data?.choices[0];
+  if (!choice) throw new Error(`The model's API sent something other than a chat completion. ${reasonIn(body)}`);
+  const { content, refusal, tool_calls } = choice.message;
+  const call = tool_calls?.[0]?.function;
+  if (!call) {
+    if (refusal) throw new Error(`The model refused: ${refusal}`);
+    if (content?.trim()) return { remark: content };
+    throw new Error(`The model gave no query and no words. Its reason to stop: ${choice.finish_reason ?? "none"}`);
+  }
   if (call.name !== QUERY_TOOL) throw new Error(`The model asked for a tool that does not exist: ${call.name}`);
   const proposal = QueryArguments.safeParse(parseJson(call.arguments));
   if (!proposal.success) throw new Error("The model called the tool without any SQL. Try asking again.");
@@ -49,10 +67,8 @@ function chatRequest(question: string, { schema, tools }: Database): object {
   };
 }
 
-/** Providers say `{error: {message}}`; the relay says `{error, message}`. */
-async function reasonOf(response: Response): Promise<string> {
-  const body = await response.json().catch(() => null);
-  return String(body?.error?.message ?? body?.message ?? "");
+function reasonIn(body: string): string {
+  return (Reason.safeParse(parseJson(body)).data ?? body).slice(0, LONGEST_REASON);
 }
 
 function parseJson(text: string): unknown {

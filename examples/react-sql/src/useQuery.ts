@@ -9,6 +9,7 @@ import type { Table } from "./table.ts";
 export type Stage =
   | { name: "idle" }
   | { name: "asking" }
+  | { name: "remarked"; words: string }
   | { name: "consent"; sql: string }
   | { name: "running"; sql: string; progress?: Progress }
   | { name: "done"; sql: string; table: Table; seconds: number }
@@ -49,7 +50,7 @@ export function useQuery(database: Database): Query {
     ask: (question) =>
       begin({ name: "asking" }, async (signal) => {
         const answer = await askModel(question, database, signal);
-        return "sql" in answer ? { name: "consent", sql: answer.sql } : { name: "stopped", message: answer.remark };
+        return "sql" in answer ? { name: "consent", sql: answer.sql } : { name: "remarked", words: answer.remark };
       }),
     propose: (sql) => setStage({ name: "consent", sql }),
     run: (sql) =>

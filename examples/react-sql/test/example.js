@@ -1,13 +1,19 @@
-import { spawn } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { on, once } from "node:events";
+import { mkdtemp, readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { createInterface } from "node:readline";
 
 /** Starts the example as `npm start` does, with only the model settings given. */
 export async function startExample(settings = {}) {
+  const scratch = await mkdtemp(join(tmpdir(), "react-sql-"));
   const child = spawn(process.execPath, ["--import", "tsx", "server/start.ts"], {
     cwd: new URL("..", import.meta.url),
-    env: { ...process.env, MODEL_URL: "", MODEL_NAME: "", MODEL_KEY: "", ...settings },
+    env: { ...process.env, MODEL_URL: "", MODEL_NAME: "", MODEL_KEY: "", TMPDIR: scratch, ...settings },
     stdio: ["pipe", "pipe", "inherit"],
+    // Its own process group, as at a terminal.
+    detached: true,
   });
   const exited = once(child, "exit");
   const output = createInterface({ input: child.stdout });
@@ -22,18 +28,35 @@ export async function startExample(settings = {}) {
     throw new Error(`The example exited without printing ${pattern}`);
   }
 
-  const link = /http:\S+#key=\S+/;
+  const linkPattern = /http:\S+#key=\S+/;
+  const link = await printed(linkPattern);
+  const home = join(scratch, (await readdir(scratch)).find((name) => name.startsWith("http-mcp-")));
   return {
-    link: await printed(link),
+    link,
+    home,
     log,
     printed,
     freshLink() {
       child.stdin.write("\n");
-      return printed(link);
+      return printed(linkPattern);
+    },
+    async editConfig(edit) {
+      const path = join(home, "config.toml");
+      await writeFile(path, edit(await readFile(path, "utf8")));
+    },
+    killDaemon() {
+      const env = { ...process.env, HTTP_MCP_HOME: home };
+      const status = execFileSync(process.env.HTTP_MCP_BIN ?? "http-mcp", ["status", "--json"], { env });
+      process.kill(JSON.parse(status).pid, "SIGKILL");
+    },
+    /** Presses Ctrl-C, and gives the exit status. */
+    async interrupt() {
+      if (child.exitCode === null) process.kill(-child.pid, "SIGINT");
+      return (await exited)[0];
     },
     async stop() {
-      child.kill("SIGINT");
-      return (await exited)[0];
+      await this.interrupt();
+      await rm(scratch, { recursive: true, force: true });
     },
   };
 }

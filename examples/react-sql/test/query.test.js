@@ -6,8 +6,8 @@ import { runQuery } from "../server/query.ts";
 import { sampleDatabase } from "../server/sample.ts";
 
 const database = await sampleDatabase();
-const query = (sql, signal = new AbortController().signal, onProgress = async () => {}) =>
-  runQuery({ image: database.image, sql }, signal, onProgress);
+const query = (sql, signal = new AbortController().signal, onRows = () => {}) =>
+  runQuery({ image: database.image, sql }, signal, onRows);
 
 test("every kind of value survives, with a comment or a semicolon after the statement", async () => {
   const expected = {
@@ -31,10 +31,30 @@ test("an endless result is cut, and says so", async () => {
   assert.deepEqual([rows.length, rows.at(-1), truncated], [1000, [1000], true]);
 });
 
+test("integers stay exact", async () => {
+  const { rows } = await query("SELECT 9007199254740991, 9007199254740993, -9223372036854775808");
+  assert.deepEqual(rows, [[9007199254740991, "9007199254740993", "-9223372036854775808"]]);
+});
+
+test("a PRAGMA that reads gives its rows", async () => {
+  const { columns, rows } = await query("PRAGMA table_info(stations)");
+  assert.deepEqual([columns[1], rows[0][1]], ["name", "id"]);
+});
+
+test("a query runs once, so one whose rows vary loses none", async () => {
+  // Each row carries the count of its own run.
+  const sql = "SELECT count(*) OVER () FROM trips WHERE abs(random()) % 100 = 0";
+  for (let round = 0; round < 6; round++) {
+    const { rows } = await query(sql);
+    assert.equal(rows.length, rows[0][0]);
+  }
+});
+
 for (const [sql, reason] of [
   ["DELETE FROM trips", /read-only/],
   ["ATTACH 'other.db' AS other", /read-only/],
-  ["DELETE FROM trips RETURNING id", /syntax error/],
+  ["DELETE FROM trips RETURNING id", /readonly database/],
+  ["UPDATE trips SET minutes = 0 RETURNING id", /readonly database/],
   ["SELECT 1; DROP TABLE trips", /exactly one statement/],
   ["SELECT missing FROM trips", /no such column: missing/],
 ]) {
@@ -46,7 +66,7 @@ test("a query that would never yield its next row can be cancelled", async () =>
   const endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n";
   const sql = `SELECT iif(id = 1, 0, (${endless})) FROM stations`;
   await assert.rejects(
-    query(sql, stop.signal, async () => stop.abort()),
+    query(sql, stop.signal, () => stop.abort()),
     { name: "AbortError" },
   );
 });

@@ -5,6 +5,10 @@ const completion = (message) => ({ status: 200, body: { choices: [{ message: { r
 
 export const says = (content) => completion({ content });
 
+export const refuses = (refusal) => completion({ content: null, refusal });
+
+export const fails = (status, body) => ({ status, body });
+
 export const callsTool = (name, args) =>
   completion({ content: null, tool_calls: [{ id: "call_1", type: "function", function: { name, arguments: args } }] });
 

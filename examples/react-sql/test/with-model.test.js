@@ -4,7 +4,7 @@ import { after, before, describe, test } from "node:test";
 import { SUGGESTIONS } from "../src/suggestions.ts";
 import { launchBrowser, openTab, sent } from "./browser.js";
 import { startExample } from "./example.js";
-import { callsTool, proposes, says, scriptedModel } from "./scripted-model.js";
+import { callsTool, fails, proposes, refuses, says, scriptedModel } from "./scripted-model.js";
 
 const PROVIDER_KEY = "provider-key-for-tests";
 const SQL = "SELECT name, docks FROM stations ORDER BY docks DESC LIMIT 2";
@@ -98,10 +98,10 @@ describe("with a model", { timeout: 240_000 }, () => {
     ["pressing Cancel", ({ page, press }) => press("Cancel").then(() => page.getByText("Cancelled.").waitFor())],
     ["closing the tab", ({ page }) => page.close()],
   ]) {
-    test(`the bar advances, and ${how} stops the query`, async (t) => {
+    test(`the count of rows advances, and ${how} stops the query`, async (t) => {
       const tab = await ask(t, proposes(SUGGESTIONS.at(-1).sql));
       await tab.press("Allow");
-      await tab.page.waitForFunction(() => document.querySelector("progress")?.value > 1);
+      await tab.page.getByText(/Rows so far: \d\d/).waitFor();
       const ending = example.printed(/query \w+/);
       await stop(tab);
       assert.equal(await ending, "query cancelled");
@@ -117,20 +117,38 @@ describe("with a model", { timeout: 240_000 }, () => {
     assert.equal(await page.getByRole("status").textContent(), "Cancelled.");
   });
 
-  for (const [what, reply, role, text] of [
-    ["a remark, as text", says("<b>No such data.</b>"), "status", /^<b>No such data\.<\/b>$/],
-    ["a call to another tool", callsTool("shell", "{}"), "alert", /does not exist: shell/],
-    ["arguments that are not JSON", callsTool("query", "{sql"), "alert", /without any SQL/],
-    [
-      "the provider's refusal",
-      { status: 401, body: { error: { message: "Bad key" } } },
-      "alert",
-      /answered 401\. Bad key/,
-    ],
+  test("prose is marked as the model's words, and stays text", async (t) => {
+    const { page } = await ask(t, says("<b>There are 12 stations.</b>"));
+    assert.match(await page.getByRole("status").textContent(), /^No query was run\. These are the model's own words/);
+    assert.equal(await page.getByRole("blockquote").textContent(), "<b>There are 12 stations.</b>");
+  });
+
+  for (const [what, reply, text] of [
+    ["a call to another tool", callsTool("shell", "{}"), /does not exist: shell/],
+    ["arguments that are not JSON", callsTool("query", "{sql"), /without any SQL/],
+    ["a 401 in OpenAI's shape", fails(401, { error: { message: "Bad key" } }), /answered 401\. Bad key$/],
+    ["a 401 in the relay's shape", fails(401, { error: "blocked", message: "Bad key" }), /answered 401\. Bad key$/],
+    ["an error that is only a string", fails(404, { error: "no such model" }), /answered 404\. no such model$/],
+    ["an error in an unknown shape", fails(502, { detail: "<b>Overloaded</b>" }), /answered 502\..*<b>Overloaded/],
+    ["an error under status 200", fails(200, { error: { message: "No credit" } }), /No credit$/],
+    ["the model's refusal", refuses("I cannot help with that."), /refused: I cannot help with that\.$/],
+    ["an empty answer", says(""), /no query and no words/],
   ]) {
-    test(`the page shows ${what}`, async (t) => {
+    test(`the page explains ${what}`, async (t) => {
       const { page } = await ask(t, reply);
-      assert.match(await page.getByRole(role).textContent(), text);
+      assert.match(await page.getByRole("alert").textContent(), text);
     });
   }
+
+  test("the page explains a provider that hangs", async (t) => {
+    await example.editConfig((toml) => toml.replace("timeout = 120000", "timeout = 1500"));
+    const { page } = await ask(t);
+    assert.match(await page.getByRole("alert").textContent(), /^The model's API did not answer in time\. .*1500/);
+  });
+
+  test("the page explains a provider that is down", async (t) => {
+    model.close();
+    const { page } = await ask(t);
+    assert.match(await page.getByRole("alert").textContent(), /^The model's API could not be reached\. .*refused/);
+  });
 });
