@@ -7,12 +7,17 @@ use std::io::{self, IsTerminal};
 use std::process::ExitCode;
 
 use http_mcp::{shim, terminal};
+use http_mcp_proto::Remote;
 use http_mcp_proto::results::{ErrorKind, Failure};
 
 fn main() -> ExitCode {
-    // The shim's case comes first, and pays for no argument parser.
-    if std::env::args_os().len() <= 1 && !io::stdin().is_terminal() {
-        shim::run();
+    // The shim's cases come first, and pay for no argument parser.
+    match &std::env::args_os().skip(1).map(|word| word.into_string().unwrap_or_default()).collect::<Vec<_>>()[..] {
+        [] if !io::stdin().is_terminal() => shim::run(),
+        [command, target] if command == "connect" && !target.starts_with('-') => {
+            shim::run_for(Remote { target: target.clone(), headers: Vec::new() })
+        }
+        _ => {}
     }
     cli::run().unwrap_or_else(|error| {
         // A reader that has had enough, such as `head`, is no fault.

@@ -109,7 +109,7 @@ fn the_history_outlives_the_daemon_and_tables_have_headings() {
     let cells: Vec<Vec<_>> =
         table.lines().map(|line| line.split("  ").map(str::trim).filter(|cell| !cell.is_empty()).collect()).collect();
     assert_eq!(cells[0], ["ID", "TIME", "AGENT", "STATUS", "ERROR", "MS", "SIZE", "METHOD", "URL"]);
-    assert_eq!([cells[1][1], cells[1][2], cells[1][5], cells[1][7]], ["test", "200", "2 B", &server.url("/a")]);
+    assert_eq!([cells[1][2], cells[1][3], cells[1][6], cells[1][8]], ["test", "200", "2 B", &server.url("/a")]);
     assert_eq!(stdout(home.run(&["sessions"])), "No sessions.\n");
     assert!(stdout(home.run(&["completions", "bash"])).contains("--allow-private"));
 }

@@ -18,6 +18,8 @@ fn a_table_as_people_save_it_reads_as_a_clean_one() {
         "\u{feff}region,sum\r\n\"north, east\",1\r\nsüd,02",
         "region,sum\r\"north, east\",1\rsüd,02\r",
         "region;sum\nnorth, east;1\nsüd;02\n",
+        "region; sum\nnorth, east; 1\nsüd; 02\n",
+        "region;sum;\nnorth, east;1;\nsüd;02;\n",
         "sep=;\nregion;sum\nnorth, east;1\nsüd;02\n",
         "region\tsum\nnorth, east\t1\nsüd\t02\n",
         "\n\nregion , sum\n\n\"north, east\",1\n,\nsüd,02\n\n",
@@ -31,6 +33,8 @@ fn a_table_as_people_save_it_reads_as_a_clean_one() {
     }
     read("a,b\n1,2\n1,2,3\n4,5\n").fails("filter", "line 3 of the table has 3 fields");
     assert_eq!(read("a,a\n1,2\n").warns("repeated")["body"], r#"[{"a":"1","a_2":"2"}]"#);
+    read("a,b\nx,1\ny,2\nTotal,3").warns("seems to be a total");
+    read("a,b\n,kg\nx,1\ny,2").warns("may be units");
     read("a,b\n1,2\n3\n4,5").warns("lack fields");
 }
 

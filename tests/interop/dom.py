@@ -116,7 +116,11 @@ def group_grid(group: Node) -> list[dict[int, Slot]]:
     for y, row in enumerate(rows):
         for node in (child for child in shown_children(row) if child.tag in ("td", "th")):
             x = next(x for x in itertools.count() if x not in grid[y])
-            pattern = pattern_of(node)
+            # An empty field's placeholder is no text of the page's.
+            is_empty_field = (
+                not node.text().strip() and node.css_first("input[placeholder]") and not node.css_first("img")
+            )
+            pattern = "" if is_empty_field else pattern_of(node)
             cell = Cell(" ".join(node.text().split()), pattern, node.tag == "th" or group.tag == "thead" or not pattern)
             for down, slots in enumerate(grid[y:][: span(node, "rowspan") or None]):
                 for across in range(min(span(node, "colspan") or 1, 1000)):

@@ -83,7 +83,7 @@ impl Bridge {
                 break ended.err().map_or(usual.to_owned(), |error| error.message);
             }
             tokio::time::sleep(bookmark.pause()).await;
-            opened = self.open_stream(link, &bookmark).await;
+            opened = Box::pin(self.open_stream(link, &bookmark)).await;
         };
         let awaited = link.awaited.lock().remove(&key);
         awaited.into_iter().for_each(|to| drop(to.send(Err(cut_off(&problem)))));

@@ -136,7 +136,8 @@ impl Message {
 
     /// Outside a string a line break is only space, and inside one it is escaped.
     pub fn to_line(&self) -> Vec<u8> {
-        let mut line = crate::json::text(self).into_bytes();
+        let mut line = Vec::with_capacity(256 + self.result.as_ref().map_or(0, |result| result.get().len()));
+        serde_json::to_writer(&mut line, self).expect("our types have string keys and cannot fail to serialise");
         let breaks: Vec<_> = memchr::memchr2_iter(b'\n', b'\r', &line).collect();
         breaks.into_iter().for_each(|at| line[at] = b' ');
         line.push(b'\n');

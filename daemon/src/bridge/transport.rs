@@ -45,7 +45,7 @@ pub struct Response {
     pub session: Option<HeaderValue>,
     pub url: Url,
     call: Call,
-    body: StreamedBody,
+    body: Box<StreamedBody>,
     /// `None` for a body that is one piece.
     pub events: Option<EventScanner>,
     unread: Vec<u8>,
@@ -93,7 +93,7 @@ impl Transport {
                     let (profile, sender) = (call.profile(&self.profile)?, call.sender().clone());
                     drop(call);
                     let host = Arc::clone(&self.host);
-                    profile.log_in_once(&sender, began, move |url| host.open_in_browser(url)).await?;
+                    Box::pin(profile.log_in_once(&sender, began, move |url| host.open_in_browser(url))).await?;
                 }
                 outcome => return outcome,
             }
@@ -124,7 +124,8 @@ impl Transport {
     async fn execute(&self, call: Call, spec: &RequestSpec) -> Result<Response> {
         call.identify_by(&("connect", &self.profile));
         let delivery = AsStream { timeout_kind: Some(TimeoutKind::Head) };
-        let streamed = call.noting_failure(call::execute(&call, spec.clone(), delivery)).await?;
+        // On the heap, or each future around it would be as large, and be copied.
+        let streamed = call.noting_failure(Box::pin(call::execute(&call, spec.clone(), delivery))).await?;
         let url = streamed.head.url().clone();
         let headers = streamed.head.into_headers(&call.redactor().await, |headers, _| headers.clone()).into_map();
         call.ticket().record_outcome(None);
@@ -132,8 +133,8 @@ impl Transport {
             status: streamed.status,
             session: headers.get(SESSION_ID).cloned(),
             events: is_event_stream(headers.get(header::CONTENT_TYPE)).then(|| EventScanner::new(Framing::Sse)),
-            body: streamed.body,
-            unread: Vec::new(),
+            unread: Vec::with_capacity(streamed.body.left().unwrap_or(0).min(MAX_BODY) as usize),
+            body: Box::new(streamed.body),
             ready: VecDeque::new(),
             url,
             call,

@@ -31,7 +31,15 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
     let dialect = Dialect::of(text, named.unwrap_or(if parse == Parse::Tsv { b"\t,;|" } else { b",;\t|" }), notes);
     let mut rows = dialect.rows(text);
     let Some(header) = find_header(&mut rows, dialect.width, notes)? else { return Ok(Vec::new().into()) };
-    let blank = name_columns(&header, notes);
+    let rows: Vec<_> = rows.collect();
+    warn_of_rows_that_are_no_data(&rows, notes);
+    // Some programs end each line with a separator, and some people type a space after each.
+    let is_unused = |column: &usize| {
+        !is_filled(&header[*column]) && rows.iter().all(|row| !row.get(*column).is_some_and(is_filled))
+    };
+    let width = header.len() - (0..header.len()).rev().take_while(is_unused).count();
+    let is_spaced = width > 1 && header.iter().take(width).skip(1).all(|name| name.starts_with(' '));
+    let blank = name_columns(&header.iter().take(width).collect(), notes);
     let mut objects = Vec::new();
     let mut short_lines = Vec::new();
     for row in rows {
@@ -44,7 +52,8 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
             short_lines.push(line);
         }
         let mut object = blank.clone();
-        object.values_mut().zip(&row).for_each(|(value, field)| *value = field.into());
+        let fields = row.iter().map(|field| if is_spaced { field.trim_start() } else { field });
+        object.values_mut().zip(fields).for_each(|(value, field)| *value = field.into());
         objects.push(object.into());
     }
     if let Some(first) = short_lines.first() {
@@ -100,7 +109,7 @@ fn find_header(
     notes: &mut Notes,
 ) -> Filtered<Option<StringRecord>> {
     let is_title = |row: &StringRecord| width > 1 && (row.len() < width || !row.iter().skip(1).any(is_filled));
-    let is_number = |field: &str| field.trim().parse::<f64>().is_ok();
+
     let mut titles = Vec::new();
     let header = loop {
         match rows.next() {
@@ -122,6 +131,26 @@ fn find_header(
     }
     notes.warnings.add(format!("The table's header was taken from below its title, `{title}`"));
     Ok(header)
+}
+
+/// They stay in the table, since that is a guess; but a sum over them would be wrong.
+fn warn_of_rows_that_are_no_data(rows: &[StringRecord], notes: &mut Notes) {
+    const TOTALS: [&str; 7] = ["total", "totals", "grand total", "subtotal", "sum", "summe", "gesamt"];
+    let [first, others @ ..] = rows else { return };
+    let holds_numbers =
+        |column: usize| others.iter().take(ROWS_TO_TELL).all(|row| row.get(column).is_some_and(is_number));
+    let heads_numbers = first.iter().enumerate().any(|(column, field)| is_filled(field) && holds_numbers(column));
+    if others.len() > 1 && heads_numbers && !first.iter().any(is_number) {
+        notes.warnings.add("The table's first row may be units or more of its header, not data; `.[1:]` leaves it out");
+    }
+    let label = others.last().and_then(|row| row.iter().find(|field| is_filled(field))).unwrap_or_default();
+    if TOTALS.contains(&label.trim().trim_end_matches(':').to_lowercase().as_str()) {
+        notes.warnings.add("The table's last row seems to be a total; `.[:-1]` leaves it out");
+    }
+}
+
+fn is_number(field: &str) -> bool {
+    field.trim().parse::<f64>().is_ok()
 }
 
 /// An object with a null for each column.
