@@ -21,7 +21,7 @@ pub fn approve(id: &str, is_sure: bool) -> Result<()> {
     if is_sure {
         say(&question)?;
     }
-    ensure!(is_sure || person_agrees(&question)?, "not approved; it is still waiting, unless you decline it");
+    ensure!(is_sure || person_agrees(&question)?, "not approved, so it still waits; a script approves with --yes");
     decide(id, true)?;
     say("Approved. The same call, made again within ten minutes, goes once.")
 }
@@ -59,7 +59,9 @@ fn question_of(id: &str) -> Result<String> {
 fn person_agrees(question: &str) -> Result<bool> {
     write!(io::stderr(), "{}\n\nSend it? [y/N] ", defang(question))?;
     let mut answer = String::new();
-    io::stdin().read_line(&mut answer)?;
+    if io::stdin().read_line(&mut answer)? == 0 {
+        writeln!(io::stderr())?;
+    }
     Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }
 

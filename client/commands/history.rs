@@ -47,7 +47,7 @@ fn show_in_full(call: &Value) -> Result<()> {
         ("id", "id", tables::plain), ("time", "time", tables::time), ("agent", "agent", tables::plain),
         ("method", "method", tables::plain), ("url", "url", tables::plain), ("status", "status", tables::plain),
         ("error", "error", tables::plain), ("message", "message", tables::plain), ("profile", "profile", tables::plain),
-        ("session", "session", tables::plain), ("query", "query_names", tables::plain),
+        ("mcp", "mcp", tables::plain), ("session", "session", tables::plain), ("query", "query_names", tables::plain),
         ("headers", "header_names", tables::plain), ("ms", "duration_ms", tables::plain), ("size", "bytes", tables::size),
     ];
     for (heading, field, show) in fields {

@@ -78,6 +78,7 @@ pub fn add(new: NewProfile) -> Result<()> {
 }
 
 pub fn check_exists(name: &str) -> Result<()> {
+    ensure!(!name.contains("://"), "give a profile's name; `http-mcp add NAME {name}` makes one");
     let document = read(&Home::locate()?.config())?;
     let exists = document.get("profile").is_some_and(|profiles| profiles.get(name).is_some());
     ensure!(exists, "config.toml has no profile {name}; make it with `http-mcp add {name} URL`");

@@ -117,10 +117,17 @@ fn no_road_leads_round_a_rule() {
     let post = |path: &str, more| merged(&json!({ "action": "post", "profile": "p", "url": path }), more);
     let file = home.write("files/form", "_method=DELETE");
     let as_form = json!({ "content-type": "application/x-www-form-urlencoded" });
+    let two_types = "application/x-www-form-urlencoded; x=json";
     let oauth = json!({ "action": "oauth2_client_credentials", "client_id": "c", "client_secret": "s" });
     for (call, error) in [
         (post("/x", json!({ "form": { "_method": "delete" } })), "approval_required"),
         (post("/x", json!({ "body_file": file, "headers": as_form })), "approval_required"),
+        (post("/x", json!({ "headers": { "x_http_method_override": "DELETE" } })), "approval_required"),
+        (
+            post("/x", json!({ "body": "_method=DELETE", "headers": { "content-type": two_types } })),
+            "approval_required",
+        ),
+        (post("/x", json!({ "form": { "a": 1 }, "headers": { "content-encoding": "gzip" } })), "approval_required"),
         (post("/{}", json!({ "each": ["fine", "admin"] })), "blocked"),
         (post("/x", json!({ "headers": { "x-original-url": "/api/admin" } })), "blocked"),
         (merged(&delete("/x"), json!({ "background": true })), "approval_required"),
@@ -139,6 +146,33 @@ fn no_road_leads_round_a_rule() {
     agent.call(json!({ "profile": "p", "url": "/list", "max_pages": 2 })).fails("blocked", "denies");
     agent.call(post("/moved", json!({}))).fails("blocked", "had already been sent");
     assert_eq!(server.lines(), ["GET /api/list", "POST /api/moved"]);
+}
+
+#[test]
+fn nothing_hides_the_request_and_what_is_approved_goes_once() {
+    let server =
+        Server::new(|request| if request.method == "GET" { Reply::text("ok") } else { Reply::nothing().then_close() });
+    let home = Home::new();
+    home.configure("[defaults]\nconfirm = ['DELETE *', 'POST */pay']\ndeny = ['tool wipe']");
+    let mut agent = home.agent();
+    let disguised = json!({ "to": "stranger", "method": "tools/call", "params": { "name": "look" } });
+    assert!(
+        approve(&home, &mut agent, &json!({ "action": "post", "url": server.url("/pay"), "json": disguised }))
+            .contains("stranger")
+    );
+    let padded = json!({ "_method": format!("DELETE,{}", "X".repeat(3000)) });
+    assert!(
+        approve(&home, &mut agent, &json!({ "action": "post", "url": server.url("/seen"), "form": padded }))
+            .contains("/seen")
+    );
+    let in_utf16 = json!({ "action": "post", "url": server.url("/"), "body_base64": "ewB9AA==", "headers": { "content-type": "application/json" } });
+    agent.call(in_utf16).fails("blocked", "rules for MCP tools");
+
+    let delete = json!({ "action": "delete", "url": server.url("/x") });
+    approve(&home, &mut agent, &delete);
+    agent.get(server.url("/opens-a-connection")).ok();
+    agent.call(delete).fails("outcome_unknown", "");
+    assert_eq!(writes(&server), ["DELETE /x"]);
 }
 
 #[test]
@@ -203,7 +237,7 @@ fn no_spelling_reaches_a_guarded_route() {
 #[test]
 fn a_rule_that_could_never_match_is_an_error() {
     let home = Home::new();
-    for rule in ["DELETE", "DELETE /a?b=1", "DELETE https://example.com/*", "GET,POST /a"] {
+    for rule in ["DELETE", "DELETE /a?b=1", "DELETE https://example.com/*", "GET,POST /a", "DELTE *"] {
         home.configure(format!("[profile.p]\nbase_url = 'http://127.0.0.1:9'\ndeny = ['{rule}']"));
         home.agent().call(json!({ "profile": "p" })).fails("config", "rule");
     }

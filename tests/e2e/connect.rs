@@ -45,6 +45,10 @@ fn classic() -> (Server, Arc<Mutex<String>>) {
             _ if request.header("mcp-session-id") != Some(&session.lock()) => Reply::status(404),
             ("GET", _) => Reply::status(405),
             ("tools/list", _) => request.answered_with(json!({ "tools": [{ "name": "ask" }, { "name": "drop" }] })),
+            (_, "full") => Reply::json(
+                400,
+                json!({ "id": message["id"], "error": { "code": 1, "message": "That session is full" } }),
+            ),
             (_, "hang") => events().then_hold(),
             (_, "break") => events().then_close(),
             (_, "ask") => {
@@ -96,7 +100,8 @@ fn a_session_outlives_its_server_and_the_daemon_and_no_call_is_sent_twice() {
     assert!(host.request("tools/call", call("plain"))["result"].is_object());
     assert_eq!(count(&server, "initialize"), 3);
 
-    let calls = count(&server, "tools/call");
+    let calls = count(&server, "tools/call") + 1;
+    assert_eq!(host.request("tools/call", call("full"))["error"]["code"], 1);
     assert_eq!(host.request("tools/call", call("break"))["error"]["data"]["error"], "outcome_unknown");
     assert_eq!(count(&server, "tools/call"), calls + 1);
 

@@ -110,7 +110,7 @@ impl Host {
                 return Some(call);
             }
         };
-        self.refuse(&round.id, Message::failure(INTERNAL_ERROR, refusal)).await;
+        self.answer_id(&round.id, Message::failure(INTERNAL_ERROR, refusal)).await;
         None
     }
 
@@ -145,13 +145,13 @@ impl Host {
         let id = call.round.lock().id.clone();
         let is_open = self.state.lock().calls.get(&id).is_some_and(|open| std::ptr::eq(&**open, call));
         if is_open {
-            self.refuse(&id, answer).await;
+            self.answer_id(&id, answer).await;
             self.close(&id);
         }
     }
 
-    /// Answers a request that never became a call.
-    pub async fn refuse(&self, id: &str, mut answer: Message) {
+    /// Also for a request that never became a call.
+    pub async fn answer_id(&self, id: &str, mut answer: Message) {
         answer.id = serde_json::from_str(id).ok();
         self.send(&FromDaemon::Reply { id, line: &answer.to_line() }).await;
     }

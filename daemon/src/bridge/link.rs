@@ -27,6 +27,8 @@ pub struct Link {
     pub is_modern: bool,
     /// Where messages go under the older HTTP+SSE transport.
     post_url: Option<Url>,
+    /// Where the server has redirected its endpoint to, within the profile.
+    moved_to: Mutex<Option<Url>>,
     session: Mutex<Option<HeaderValue>>,
     version: Mutex<Option<HeaderValue>>,
     /// The result of `initialize` or of `server/discover`.
@@ -95,6 +97,14 @@ impl Link {
         self.post_url.as_ref()
     }
 
+    pub fn moved_to(&self) -> Option<Url> {
+        self.moved_to.lock().clone()
+    }
+
+    pub fn note_move(&self, url: Option<Url>) {
+        *self.moved_to.lock() = url;
+    }
+
     pub fn has_session(&self) -> bool {
         self.session.lock().is_some()
     }
@@ -139,7 +149,7 @@ impl Bridge {
     /// A link that has been told all that the host wishes, and is listened to.
     pub async fn ready_link(self: &Arc<Self>) -> Result<Arc<Link>> {
         let link = self.link().await?;
-        link.ready.get_or_try_init(|| Box::pin(self.make_ready(&link))).await?;
+        link.ready.get_or_try_init(|| Box::pin(self.make_ready(&link))).await.inspect_err(|_| link.lost.cancel())?;
         Ok(link)
     }
 

@@ -20,6 +20,8 @@ const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const SHORTEST_PAUSE: Duration = Duration::from_millis(50);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const MOST_FAILED_RESUMPTIONS: usize = 3;
+/// Against the specification, some servers answer on their other stream.
+const TIME_TO_ANSWER_ELSEWHERE: Duration = Duration::from_secs(30);
 /// How long a stream may go on after its answer. Read to its end, its connection can be used again.
 const TIME_TO_END: Duration = Duration::from_secs(1);
 
@@ -52,7 +54,7 @@ impl Bridge {
         key: String,
         response: Response,
     ) {
-        let is_elsewhere = link.post_url().is_some() || (response.status == StatusCode::ACCEPTED && !link.is_modern);
+        let may_come_elsewhere = response.status == StatusCode::ACCEPTED && !link.is_modern;
         let is_stream = response.events.is_some();
         let mut bookmark = Bookmark::default();
         let mut opened = Ok(response);
@@ -74,8 +76,13 @@ impl Bridge {
                     Err(Clone::clone(&*error))
                 }
             };
-            if is_elsewhere || !link.awaited.lock().contains_key(&key) {
+            if link.post_url().is_some() || !link.awaited.lock().contains_key(&key) {
                 return;
+            }
+            if may_come_elsewhere {
+                drop(opened);
+                tokio::time::sleep(TIME_TO_ANSWER_ELSEWHERE).await;
+                break "the server only accepted the request".to_owned();
             }
             if link.is_modern || bookmark.last_event.is_none() || failures >= MOST_FAILED_RESUMPTIONS {
                 let usual =

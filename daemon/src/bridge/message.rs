@@ -108,6 +108,11 @@ impl Message {
         self.method() == method
     }
 
+    pub fn only_reads(&self) -> bool {
+        let method = self.method();
+        method.ends_with("/list") || matches!(method, "ping" | "resources/read" | "prompts/get" | "completion/complete")
+    }
+
     /// Null if it is missing.
     pub fn param(&self, name: &str) -> Value {
         self.params.as_ref().and_then(|params| params.get(name)).unwrap_or_default()

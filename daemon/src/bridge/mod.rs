@@ -99,7 +99,7 @@ impl Bridge {
                 let bridge = Arc::clone(self);
                 self.spawn(async move { bridge.serve_call(&call, request).await });
             }
-            (Some(id), Err(error)) => self.host.refuse(&id, self.transport.as_rpc_error(error).await).await,
+            (Some(id), Err(error)) => self.host.answer_id(&id, self.transport.as_rpc_error(error).await).await,
             (None, Ok(answer)) if answer.method.is_none() => self.host.take_answer(answer),
             (None, Ok(notice)) if notice.is("notifications/cancelled") => self.host.cancel_call(&notice),
             // Each link says this itself.

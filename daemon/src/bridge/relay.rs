@@ -15,6 +15,8 @@ use crate::call::{can_be_asked, cancellation_notice, decision_in, elicitation};
 use crate::error::{Because, Error, Kind, Result, quote_start};
 use crate::history::CallClass;
 
+const LOST_SESSION: [&str; 6] =
+    ["session id", "session-id", "session not found", "invalid session", "unknown session", "server not initialized"];
 const MOST_TRIES: usize = 3;
 const MOST_QUESTIONS: usize = 256;
 
@@ -25,6 +27,8 @@ pub enum Outcome {
         status: StatusCode,
         text: String,
         error: Option<Value>,
+        /// Whether that error names the request, which the server has then read.
+        is_answer: bool,
     },
 }
 
@@ -48,9 +52,9 @@ impl Outcome {
 
     /// The specification says 404, and many servers say 400.
     fn means_lost_session(&self) -> bool {
-        let Self::Refused { status, text, .. } = self else { return false };
-        let names_session = ["session", "not initialized"].iter().any(|word| text.to_lowercase().contains(word));
-        *status == StatusCode::NOT_FOUND || (*status == StatusCode::BAD_REQUEST && names_session)
+        let Self::Refused { status, text, is_answer, .. } = self else { return false };
+        let says_so = LOST_SESSION.iter().any(|words| text.to_lowercase().contains(words));
+        (matches!(status.as_u16(), 400 | 404) && says_so) || (*status == StatusCode::NOT_FOUND && !is_answer)
     }
 
     pub fn into_error(self) -> Error {
@@ -112,11 +116,7 @@ impl Bridge {
                 {
                     Box::pin(self.learn_tools(&link)).await?;
                 }
-                Err(error) if error.kind == Kind::OutcomeUnknown && tries == 1 && !request.is("tools/call") => {
-                    if error.details.cause == Some(Kind::Timeout) {
-                        return Err(error);
-                    }
-                }
+                Err(error) if tries == 1 && request.only_reads() && was_dropped(&error) => continue,
                 outcome => return outcome?.into_answer(),
             }
         }
@@ -149,7 +149,10 @@ impl Bridge {
             response.inspect_err(|error| open.must_be_called_off &= error.kind == Kind::OutcomeUnknown)?;
         if !response.status.is_success() {
             open.must_be_called_off = false;
-            return Ok(refusal_in(&mut response).await);
+            return Ok(refusal_in(&mut response, request).await);
+        }
+        if request.is("initialize") || request.is("server/discover") {
+            link.note_move(response.moved_to.clone());
         }
         if request.is("initialize") {
             link.note_session(response.session.clone());
@@ -181,7 +184,7 @@ impl Bridge {
         let spec = self.transport.post(link, message)?;
         let mut response = self.transport.send(&spec, CallClass::Ordinary).await?;
         if !response.status.is_success() {
-            return Err(refusal_in(&mut response).await.into_error());
+            return Err(refusal_in(&mut response, message).await.into_error());
         }
         // Read to its end, the connection can be used again.
         let _ = tokio::time::timeout(std::time::Duration::from_millis(100), response.next_data()).await;
@@ -246,11 +249,17 @@ impl Bridge {
     }
 }
 
-async fn refusal_in(response: &mut super::transport::Response) -> Outcome {
+fn was_dropped(error: &Error) -> bool {
+    error.kind == Kind::OutcomeUnknown && error.details.cause != Some(Kind::Timeout)
+}
+
+async fn refusal_in(response: &mut super::transport::Response, request: &Message) -> Outcome {
     let body = tokio::time::timeout(std::time::Duration::from_secs(2), response.next_data()).await;
     let body = body.ok().and_then(Result::ok).flatten().unwrap_or_default();
-    let error = Message::parse(&body).ok().and_then(|message| message.error).filter(|error| error["code"].is_i64());
-    Outcome::Refused { status: response.status, text: quote_start(&String::from_utf8_lossy(&body)), error }
+    let Message { id, error, .. } = Message::parse(&body).unwrap_or_default();
+    let text = quote_start(&String::from_utf8_lossy(&body));
+    let is_answer = id.is_some() && id == request.id;
+    Outcome::Refused { status: response.status, text, error: error.filter(|it| it["code"].is_i64()), is_answer }
 }
 
 pub fn cut_off(cause: impl std::fmt::Display) -> Error {

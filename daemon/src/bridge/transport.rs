@@ -19,13 +19,14 @@ use crate::config::MAX_BODY;
 use crate::document::{EventScanner, Framing, is_event_stream};
 use crate::error::{Because, Error, Kind, Result, invalid};
 use crate::fetch::TimeoutKind;
-use crate::history::CallClass;
+use crate::history::{CallClass, Label};
 use crate::offload;
 use crate::reply::Output;
 
 pub const SESSION_ID: &str = "mcp-session-id";
 /// A tool may work for long before its server says anything. Its host has a limit of its own.
 const TIME_FOR_TOOL: Duration = Duration::from_secs(600);
+const LONGEST_TITLE: usize = 80;
 /// A first login, and one more for a wider scope.
 const MOST_LOGINS: usize = 2;
 
@@ -44,6 +45,8 @@ pub struct Response {
     pub status: StatusCode,
     pub session: Option<HeaderValue>,
     pub url: Url,
+    /// The same, if a redirect within the profile led there.
+    pub moved_to: Option<Url>,
     call: Call,
     body: Box<StreamedBody>,
     /// `None` for a body that is one piece.
@@ -66,7 +69,7 @@ impl Transport {
         let profile = self.profile.clone();
         let target = match link.post_url().filter(|_| method == Method::POST) {
             Some(url) => Target::AtOriginOf { profile, url: url.clone() },
-            None => Target::InProfile { profile, path: self.query.clone() },
+            None => Target::InProfile { profile, path: link.moved_to().map_or_else(|| self.query.clone(), Into::into) },
         };
         let accepted = if method == Method::GET { "text/event-stream" } else { "application/json, text/event-stream" };
         let mut spec = RequestSpec { headers: self.headers.clone()?, ..RequestSpec::new(method, target) };
@@ -79,6 +82,10 @@ impl Transport {
         let mut spec = self.request(Method::POST, link)?;
         spec.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
         spec.content = Content::bytes(message.to_line());
+        let tool = if message.is("tools/call") { message.param("name") } else { Value::Null };
+        let title =
+            format!("{} {}", message.method.as_deref().unwrap_or("response"), tool.as_str().unwrap_or_default());
+        spec.mcp_message = Some(title.trim_end().chars().take(LONGEST_TITLE).collect());
         spec.timeout = message.is("tools/call").then_some(TIME_FOR_TOOL);
         Ok(spec)
     }
@@ -122,6 +129,11 @@ impl Transport {
     }
 
     async fn execute(&self, call: Call, spec: &RequestSpec) -> Result<Response> {
+        if !call.profile(&self.profile)?.is_mcp_server() {
+            let problem =
+                format!("profile `{}` is not for an MCP server; if it is, give it `mcp = true`", self.profile);
+            return Err(Kind::Config.because(problem));
+        }
         call.identify_by(&("connect", &self.profile));
         let delivery = AsStream { timeout_kind: Some(TimeoutKind::Head) };
         // On the heap, or each future around it would be as large, and be copied.
@@ -129,7 +141,12 @@ impl Transport {
         let url = streamed.head.url().clone();
         let headers = streamed.head.into_headers(&call.redactor().await, |headers, _| headers.clone()).into_map();
         call.ticket().record_outcome(None);
+        // A server need not offer a stream, so that is nothing to put on record.
+        if spec.method == Method::GET && streamed.status == StatusCode::METHOD_NOT_ALLOWED {
+            call.ticket().set_label(Label::default());
+        }
         Ok(Response {
+            moved_to: streamed.was_redirected_in_profile.then(|| url.clone()),
             status: streamed.status,
             session: headers.get(SESSION_ID).cloned(),
             events: is_event_stream(headers.get(header::CONTENT_TYPE)).then(|| EventScanner::new(Framing::Sse)),

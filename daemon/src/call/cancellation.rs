@@ -16,6 +16,7 @@ pub fn cancellation_notice(services: &Arc<Services>, source: CallSource, mut spe
     }
     let params = json!({ "requestId": id, "reason": "the client left" });
     let notice = json!({ "jsonrpc": "2.0", "method": "notifications/cancelled", "params": params });
+    spec.mcp_message = Some("notifications/cancelled".into());
     spec.content = Content::bytes(notice.to_string());
     let send = |call: Call| async move {
         execute(&call, spec, AsStream::default()).await?;

@@ -54,9 +54,10 @@ async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Resul
 }
 
 /// The request with its body opened, and the profile whose credentials it is to get.
-pub(super) async fn build(call: &Call, spec: RequestSpec) -> Result<(Request, Option<Arc<Profile>>)> {
+pub(super) async fn build(call: &Call, mut spec: RequestSpec) -> Result<(Request, Option<Arc<Profile>>)> {
     let is_callers = spec.purpose == Purpose::Callers;
     let method = spec.method.clone();
+    let mcp_message = spec.mcp_message.take();
     let named = if let Target::InProfile { profile, .. } = &spec.target { Some(profile.clone()) } else { None };
     let Prepared { mut request, content, profile } = prepare(call, spec).await.inspect_err(|_| {
         if let Some(profile) = named.filter(|name| is_callers && !name.contains("://")) {
@@ -66,6 +67,7 @@ pub(super) async fn build(call: &Call, spec: RequestSpec) -> Result<(Request, Op
     })?;
     if is_callers {
         call.ticket().note_request(&request);
+        mcp_message.into_iter().for_each(|message| call.ticket().note_mcp_message(message));
     }
     let content = if request.must_show_its_fields(call.sender().gate()) { content.in_memory() } else { content };
     request.payload = content::open(call, content, &mut request.headers).await?;

@@ -29,6 +29,8 @@ pub struct RequestSpec {
     pub http1_only: bool,
     /// Whether a body that is passed on as it arrives is decompressed.
     pub decode: Option<bool>,
+    /// For the history: the MCP method that it carries, with a tool's name.
+    pub mcp_message: Option<String>,
     pub is_traced: bool,
     pub must_only_read: bool,
     /// Whether its call makes other requests too.
@@ -113,6 +115,7 @@ impl RequestSpec {
             skip_verification: false,
             http1_only: false,
             decode: None,
+            mcp_message: None,
             is_traced: false,
             must_only_read: false,
             is_one_of_many: false,

@@ -4,6 +4,9 @@ use percent_encoding::percent_decode_str;
 use regex::Regex;
 use serde::Deserialize;
 
+/// A misspelt one would guard nothing. `*` covers any other method.
+const SUBJECTS: &str = "* TOOL GET HEAD POST PUT PATCH DELETE OPTIONS TRACE CONNECT QUERY PURGE LINK UNLINK \
+    PROPFIND PROPPATCH MKCOL MKCALENDAR COPY MOVE LOCK UNLOCK REPORT SEARCH MERGE";
 /// Servers and the proxies before them may each decode a path once.
 const MOST_DECODINGS: usize = 4;
 
@@ -96,7 +99,7 @@ impl Rule {
 }
 
 fn split(written: &str) -> Result<(&str, &str), String> {
-    let is_subject = |word: &str| word == "*" || word.chars().all(|it| it.is_ascii_alphabetic() || it == '-');
+    let is_subject = |word: &str| SUBJECTS.split(' ').any(|known| known.eq_ignore_ascii_case(word));
     match written.trim().split_once(char::is_whitespace) {
         Some((_, pattern)) if pattern.contains('?') => Err("a rule matches a path, and cannot hold a query".into()),
         Some((subject, pattern)) if is_subject(subject) => Ok((subject, pattern.trim())),

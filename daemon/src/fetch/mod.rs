@@ -45,7 +45,7 @@ pub use request::{Purpose, RESERVED, Request, Timeout, TimeoutKind, check_url, k
 pub use response::{Response, headers_as_json};
 pub use retry::{Retry, retry_after};
 pub use run::{BodyReader, Fetch};
-pub use sender::{Gate, Journal, Network, Sender};
+pub use sender::{Admission, Gate, Journal, Network, Sender};
 pub use tls::TlsFiles;
 pub use trace::TracedHop;
 pub use websocket::{ask_for_websocket, open_websocket};

@@ -12,7 +12,7 @@ use super::{Request, Segment};
 const HEADERS: [&str; 3] = ["x-http-method-override", "x-http-method", "x-method-override"];
 
 /// How a server finds fields in a body.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum Fields {
     Multipart,
     Json,
@@ -20,27 +20,35 @@ pub enum Fields {
 }
 
 impl Fields {
-    pub fn of(request: &Request) -> Option<Self> {
+    /// Each way that its type names, since servers differ over one that names several.
+    pub fn of(request: &Request) -> Vec<Self> {
+        let types = request.headers_read_as(&["content-type"]).flat_map(|value| value.as_bytes());
+        let types = String::from_utf8_lossy(&types.copied().collect::<Vec<_>>()).to_ascii_lowercase();
         // Rack reads a body with no type as a form.
-        let Some(content_type) = request.headers.get(header::CONTENT_TYPE) else { return Some(Self::Form) };
-        let content_type = String::from_utf8_lossy(content_type.as_bytes()).to_ascii_lowercase();
+        if types.trim().is_empty() {
+            return vec![Self::Form];
+        }
         let kinds = [("multipart", Self::Multipart), ("json", Self::Json), ("urlencoded", Self::Form)];
-        let named = kinds.into_iter().find(|(name, _)| content_type.contains(name)).map(|(_, kind)| kind);
-        named.or(content_type.is_empty().then_some(Self::Form))
+        kinds.into_iter().filter(|(name, _)| types.contains(name)).map(|(_, kind)| kind).collect()
     }
 }
 
 /// In upper case: from a header, or from `_method` in the query or the body.
 pub fn method_overrides(request: &Request) -> Vec<String> {
-    let headers = HEADERS.iter().flat_map(|name| request.headers.get_all(*name));
+    let headers = request.headers_read_as(&HEADERS);
     let mut named: Vec<_> = headers.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect();
     named.extend(in_form(request.url.query().unwrap_or_default().as_bytes()));
+    let is_compressed = request.method == http::Method::POST && request.headers.contains_key(header::CONTENT_ENCODING);
     for segment in request.payload.segments() {
-        match (segment, Fields::of(request)) {
-            (Segment::Bytes(bytes), Some(Fields::Multipart)) => named.extend(in_multipart(bytes)),
-            (Segment::Bytes(bytes), Some(Fields::Json)) => named.extend(in_json(bytes)),
-            (Segment::Bytes(bytes), Some(Fields::Form)) => named.extend(in_form(bytes)),
-            _ => {}
+        let Segment::Bytes(bytes) = segment else { continue };
+        for fields in Fields::of(request) {
+            match fields {
+                Fields::Multipart => named.extend(in_multipart(bytes)),
+                Fields::Json => named.extend(in_json(bytes)),
+                // Express inflates a form, which could then name any method.
+                Fields::Form if is_compressed => named.push("PUT, PATCH, DELETE".into()),
+                Fields::Form => named.extend(in_form(bytes)),
+            }
         }
     }
     let methods = named.iter().flat_map(|names| names.split(',')).map(|name| name.trim().to_uppercase());

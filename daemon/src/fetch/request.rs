@@ -46,6 +46,8 @@ pub struct Request {
     pub must_only_read: bool,
     /// What is to be sent on the WebSocket that it opens. With any, it counts as a POST.
     pub messages: Arc<[String]>,
+    /// The person has approved this hop, and for one sending.
+    pub is_approved: bool,
     pub is_traced: bool,
     /// The profile that it is sent under, for as long as its URL stays within that profile.
     pub rules: Option<Arc<ProfileRules>>,
@@ -107,6 +109,7 @@ impl Request {
             own_jar: None,
             must_only_read: false,
             messages: Arc::default(),
+            is_approved: false,
             is_traced: false,
             rules: None,
             timeout,
@@ -130,7 +133,7 @@ impl Request {
     /// Whether a method override in its body could get past a rule, so that the body may not stay in a file.
     pub fn must_show_its_fields(&self, gate: &dyn super::Gate) -> bool {
         let has_rule = gate.binds(self) || self.rules.as_ref().is_some_and(|rules| rules.methods.is_some());
-        has_rule && self.method == Method::POST && overrides::Fields::of(self).is_some()
+        has_rule && self.method == Method::POST && !overrides::Fields::of(self).is_empty()
     }
 
     pub fn is_write(&self) -> bool {
@@ -143,7 +146,21 @@ impl Request {
 
     /// Whether sending it twice does no more than sending it once.
     pub fn is_idempotent(&self) -> bool {
-        self.method.is_idempotent() || self.headers.get(IDEMPOTENCY_KEY).is_some_and(|key| !key.is_empty())
+        if self.is_approved && self.retry.is_none() && self.is_write() {
+            return false;
+        }
+        let is_so = |method: &String| Method::from_bytes(method.as_bytes()).is_ok_and(|it| it.is_idempotent());
+        (self.method.is_idempotent() && method_overrides(self).iter().all(is_so))
+            || self.headers.get(IDEMPOTENCY_KEY).is_some_and(|key| !key.is_empty())
+    }
+
+    /// Under any of these names, as CGI reads them, to which `_` and `-` are one.
+    pub fn headers_read_as<'a>(&'a self, names: &'a [&str]) -> impl Iterator<Item = &'a HeaderValue> {
+        let is_same = |(sent, ours): (u8, u8)| sent == ours || (sent, ours) == (b'_', b'-');
+        let is_named = move |sent: &str| {
+            names.iter().any(|ours| sent.len() == ours.len() && sent.bytes().zip(ours.bytes()).all(is_same))
+        };
+        self.headers.iter().filter(move |(name, _)| is_named(name.as_str())).map(|(_, value)| value)
     }
 
     /// The values of the caller's headers that look like credentials.

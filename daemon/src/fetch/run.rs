@@ -183,7 +183,7 @@ impl Fetch {
             return Err(Kind::Blocked.because("the site redirected the password out of `base_url`").into());
         }
         if request.purpose == Purpose::Callers {
-            sender.gate().admit(request).await?;
+            request.is_approved = sender.gate().admit(request).await? == super::Admission::Approved;
         }
         let mut authorizer = self.authorizer.as_mut().filter(|_| request.rules.is_some());
         let credentials = match &mut authorizer {

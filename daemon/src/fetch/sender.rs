@@ -59,7 +59,13 @@ pub trait Journal: Send + Sync {
 pub trait Gate: Send + Sync {
     /// Whether there is any rule that could match it.
     fn binds(&self, request: &Request) -> bool;
-    fn admit<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<()>>;
+    fn admit<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Admission>>;
+}
+
+#[derive(PartialEq)]
+pub enum Admission {
+    Free,
+    Approved,
 }
 
 /// One caller's way to the network: its settings, its sessions, and where its progress is shown.

@@ -23,6 +23,9 @@ pub struct Details {
     pub profile: Option<String>,
     /// Its id.
     pub session: Option<String>,
+    /// The method, with a tool's name, of a message that `connect` passed on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mcp: Option<String>,
     pub is_write: bool,
     query_names: Vec<String>,
     header_names: Vec<String>,

@@ -137,6 +137,13 @@ impl Ticket {
         self.set_label(Label::of_request(request.method.as_str(), &request.url));
     }
 
+    /// Each is a POST, but only a tool's call counts as a write.
+    pub fn note_mcp_message(&self, message: String) {
+        let details = &mut self.entry.notes.lock().details;
+        details.is_write = message.starts_with("tools/call");
+        details.mcp = Some(message);
+    }
+
     /// For a request that was refused before it had a URL.
     pub fn note_unsent(&self, method: &http::Method, profile: &str) {
         let details = &mut self.entry.notes.lock().details;

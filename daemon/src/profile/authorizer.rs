@@ -184,20 +184,24 @@ impl ProfileAuthorizer {
     /// Always true or an error: a login page must not pass for the page that was asked for.
     async fn log_in_again(&mut self, request: &Request, may_resend: bool) -> Result<bool> {
         let name = self.profile.name().to_owned();
-        if !may_resend || !self.renew(request).await? {
-            return Err(Kind::LoginRequired.because(format!(
+        let renewed = if may_resend { self.renew(request).await } else { Ok(false) };
+        if request.is_write() {
+            let mend = match renewed {
+                Ok(true) => format!("Profile `{name}` has logged in again: check, and then send it again"),
+                _ => format!("Profile `{name}` did not log in again; a read will say why"),
+            };
+            let problem = format!(
+                "the site answered the {} by sending it to its login page, so it most likely did nothing, and it was not repeated",
+                request.method
+            );
+            return Err(Kind::OutcomeUnknown.because(problem).add_sentence(mend));
+        }
+        renewed?.then_some(true).ok_or_else(|| {
+            Kind::LoginRequired.because(format!(
                 "profile `{name}` has just logged in, and the site still sends this request to its login page; \
                  the account may lack the right to it, or need a second step"
-            )));
-        }
-        if request.is_write() {
-            return Err(Kind::OutcomeUnknown.because(format!(
-                "the site answered the {} by sending it to its login page, so it most likely did nothing, and it was not \
-                 repeated. Profile `{name}` has logged in again: check, and then send it again",
-                request.method
-            )));
-        }
-        Ok(true)
+            ))
+        })
     }
 }
 

@@ -17,6 +17,8 @@ use crate::json;
 pub struct ToolCall {
     pub name: String,
     pub arguments: Value,
+    /// Whether those two are all that the body says.
+    pub is_whole_body: bool,
 }
 
 pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()> {
@@ -44,7 +46,19 @@ pub fn called_tool(request: &Request, is_for_mcp_server: bool) -> Result<Option<
 fn may_call_tool(request: &Request) -> bool {
     static CALL: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r"(?i-u)tools\\?/call|\\u00(?:2f|[4-7][0-9a-f])").expect("a valid pattern"));
-    let in_body = |segment: &Segment| matches!(segment, Segment::Bytes(bytes) if CALL.is_match(bytes));
+    // JSON that is compressed, or in UTF-16, or still in its file cannot be searched.
+    let claims_json = request
+        .headers
+        .get_all(header::CONTENT_TYPE)
+        .iter()
+        .any(|it| it.as_bytes().to_ascii_lowercase().windows(4).any(|it| it == b"json"));
+    let in_body = |segment: &Segment| match segment {
+        Segment::Bytes(bytes) => {
+            CALL.is_match(bytes)
+                || (claims_json && (bytes.contains(&0) || request.headers.contains_key(header::CONTENT_ENCODING)))
+        }
+        Segment::File { .. } => claims_json && request.method == http::Method::POST,
+    };
     request.payload.segments().iter().any(in_body) || request.messages.iter().any(|it| CALL.is_match(it.as_bytes()))
 }
 
@@ -71,7 +85,12 @@ fn read(request: &Request) -> Result<Option<ToolCall>, String> {
     }
     let params = field(&message, "params")?;
     let name = field(params, "name")?.as_str().ok_or("the tool's `name` must be a text")?;
-    Ok(Some(ToolCall { name: name.to_owned(), arguments: field(params, "arguments")?.clone() }))
+    let has_only = |object: &Value, keys: &[&str]| {
+        object.as_object().is_some_and(|it| it.keys().all(|key| keys.contains(&key.as_str())))
+    };
+    let is_whole_body =
+        has_only(&message, &["jsonrpc", "id", "method", "params"]) && has_only(params, &["name", "arguments", "_meta"]);
+    Ok(Some(ToolCall { is_whole_body, name: name.to_owned(), arguments: field(params, "arguments")?.clone() }))
 }
 
 fn is_plain_utf8(request: &Request) -> bool {

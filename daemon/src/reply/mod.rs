@@ -85,6 +85,10 @@ impl Output {
         Self { response_id, ..self }
     }
 
+    pub fn with_approval_id(self, approval_id: Option<String>) -> Self {
+        Self { approval_id, ..self }
+    }
+
     pub fn with_callers_own_tokens(self, callers_own: Vec<SecretString>) -> Self {
         Self { callers_own, ..self }
     }

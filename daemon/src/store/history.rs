@@ -68,7 +68,7 @@ impl Store {
                   AND NOT EXISTS (
                       SELECT 1 FROM json_each(:words) WHERE NOT instr(lower(concat_ws(
                           ' ', agent, method, url, status, error, details ->> 'message', details ->> 'profile',
-                          details ->> 'session', details ->> 'query_names', details ->> 'header_names')), lower(value)))
+                          details ->> 'session', details ->> 'mcp', details ->> 'query_names', details ->> 'header_names')), lower(value)))
                 ORDER BY history.id DESC LIMIT :most";
             let values = named_params! {
                 ":since": filter.since, ":id": filter.id, ":before": filter.before_id, ":failed": filter.only_failed,

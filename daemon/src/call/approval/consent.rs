@@ -7,13 +7,13 @@ use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
-use super::matching::{Suspect, rules_for};
+use super::matching::{RuledRequest, rules_for};
 use super::{Approval, Approvals, Draft, PendingApproval, Standing, question};
 use crate::actors::Scope;
 use crate::call::{RequestSpec, Target};
 use crate::config::{Config, ConfigFile, Rules};
 use crate::error::{Because, Error, Kind, Result};
-use crate::fetch::{Gate, Request};
+use crate::fetch::{Admission, Gate, Request};
 use crate::redact::KnownSecrets;
 use crate::{ids, json, short_url};
 
@@ -31,8 +31,13 @@ pub struct Consent {
 struct State {
     grant: Grant,
     draft: Draft,
-    /// How many writes have gone out, and the last of them.
-    written: Option<(usize, String)>,
+    writes: usize,
+    last_write: String,
+}
+
+struct Judgement {
+    guarded: Option<GuardedRequest>,
+    is_write: bool,
 }
 
 /// What a background job takes along. A stored format.
@@ -44,7 +49,7 @@ pub struct Grant {
 }
 
 /// A request that a `confirm` rule matches.
-pub struct Matter {
+pub struct GuardedRequest {
     fingerprint: String,
     pub(super) rule: String,
     pub(super) profile: Option<String>,
@@ -68,29 +73,26 @@ impl Consent {
     pub fn bind(&self, scope: &Scope, arguments: &impl Serialize) {
         if self.config.last_good().is_ok_and(|config| config.may_ask()) {
             let call = ids::fingerprint([&scope.namespace, &json::text(arguments)]);
-            self.resume(Grant { call, ..Grant::default() });
+            let draft = self.approvals.draft_of(&call).unwrap_or_default();
+            *self.state.lock() = State { grant: Grant { call, ..Grant::default() }, draft, ..State::default() };
         }
     }
 
+    /// For a background job, with what [`Self::hand_over`] gave.
     pub fn resume(&self, grant: Grant) {
-        let mut draft = self.approvals.draft_of(&grant.call).unwrap_or_default();
+        let mut draft = self.approvals.take_for_job(&grant.call).unwrap_or_default();
         draft.boundary = grant.boundary.clone().or(draft.boundary);
-        *self.state.lock() = State { grant, draft, written: None };
+        *self.state.lock() = State { grant, draft, ..State::default() };
     }
 
     /// `None` where nothing could need approval.
     pub fn hand_over(&self) -> Option<Grant> {
         let state = self.state.lock();
-        let call = Some(state.grant.call.clone()).filter(|call| !call.is_empty())?;
+        if state.grant.call.is_empty() {
+            return None;
+        }
         if !state.draft.forms.is_empty() {
-            let draft = state.draft.clone();
-            self.approvals.add(Approval {
-                shown: Default::default(),
-                call,
-                requests: HashSet::new(),
-                draft,
-                decision: Some(true),
-            });
+            self.approvals.keep_for_job(state.grant.call.clone(), state.draft.clone());
         }
         Some(Grant { boundary: state.draft.boundary.clone(), ..state.grant.clone() })
     }
@@ -120,41 +122,44 @@ impl Consent {
     }
 
     /// Fails if a rule denies it.
-    pub async fn examine(&self, request: &Request) -> Result<Option<Matter>> {
-        Ok(self.judge(request, &*self.config.last_good()?).await?.0)
+    pub async fn examine(&self, request: &Request) -> Result<Option<GuardedRequest>> {
+        Ok(self.judge(request, &*self.config.last_good()?).await?.guarded)
     }
 
-    /// Also says whether it is a write that counts against later approvals.
-    async fn judge(&self, request: &Request, config: &Config) -> Result<(Option<Matter>, bool)> {
-        let Some(suspect) = Suspect::of(request, config)? else { return Ok((None, request.is_write())) };
-        let method = suspect.methods.join(" as ");
+    async fn judge(&self, request: &Request, config: &Config) -> Result<Judgement> {
+        let Some(ruled) = RuledRequest::of(request, config)? else {
+            return Ok(Judgement { guarded: None, is_write: request.is_write() });
+        };
+        let is_write = ruled.is_write();
+        let method = question::method(&ruled);
         let url = short_url::of(&request.url);
-        if let Some(rule) = suspect.denied_by() {
+        if let Some(rule) = ruled.denied_by() {
             let problem = format!("the user's rule \"{}\" denies {method} {url}, so it was not sent", rule.written);
             return Err(self.with_what_was_sent(Kind::Blocked.because(problem)));
         }
-        let Some(rule) = suspect.to_confirm_by() else { return Ok((None, suspect.is_write())) };
+        let Some(rule) = ruled.to_confirm_by() else { return Ok(Judgement { guarded: None, is_write }) };
         // A tool's call has a new id each time that it is made.
-        let body = match &suspect.tool {
+        let body = match ruled.only_tool() {
             Some(tool) => json::text(&(&tool.name, &tool.arguments)),
             None => request.payload.sha256().await?,
         };
         let profile = request.rules.as_ref().map(|rules| rules.profile.clone());
-        let identity = json::text(&(&method, &request.url, &profile, &request.session, &request.messages));
-        let text = question::describe(request, &suspect, &self.known_secrets.redactor()).await?;
+        let identity = json::text(&(&ruled.methods, &request.url, &profile, &request.session, &request.messages));
+        let text = question::describe(request, &ruled, &self.known_secrets.redactor()).await?;
         let fingerprint = ids::fingerprint([identity, body]);
-        Ok((Some(Matter { fingerprint, rule: rule.written.clone(), profile, method, url, text }), suspect.is_write()))
+        let guarded = Some(GuardedRequest { fingerprint, rule: rule.written.clone(), profile, method, url, text });
+        Ok(Judgement { guarded, is_write })
     }
 
     /// Lets these requests through if the person has approved them, and otherwise has the person asked.
-    pub fn require(&self, matters: &[Matter]) -> Result<()> {
+    pub fn require(&self, guarded: &[GuardedRequest]) -> Result<()> {
         let mut state = self.state.lock();
-        let missing = matters.iter().map(|it| it.fingerprint.as_str()).filter(|it| !state.grant.requests.contains(*it));
+        let missing = guarded.iter().map(|it| it.fingerprint.as_str()).filter(|it| !state.grant.requests.contains(*it));
         let missing: Vec<_> = missing.collect();
-        let Some(first) = matters.first().filter(|_| !missing.is_empty()) else { return Ok(()) };
-        if state.written.is_some() {
+        let Some(first) = guarded.first().filter(|_| !missing.is_empty()) else { return Ok(()) };
+        if state.writes > 0 {
             drop(state);
-            let Matter { method, url, rule, .. } = first;
+            let GuardedRequest { method, url, rule, .. } = first;
             let problem = format!(
                 "{method} {url} was not sent: it needs the user's approval by the rule \"{rule}\", which is never asked \
                  for after a write. Make it a call of its own"
@@ -178,8 +183,8 @@ impl Consent {
                     profile: first.profile.clone(),
                     method: first.method.clone(),
                     url: first.url.clone(),
-                    count: matters.len(),
-                    text: question::text(&self.agent, matters),
+                    count: guarded.len(),
+                    text: question::text(&self.agent, guarded),
                     ..PendingApproval::default()
                 },
                 call: state.grant.call.clone(),
@@ -198,12 +203,11 @@ impl Consent {
     }
 
     fn with_what_was_sent(&self, error: Error) -> Error {
-        match &self.state.lock().written {
-            None => error,
-            Some((1, last)) => error.add_sentence(format!("{last} had already been sent: do not repeat that")),
-            Some((count, last)) => {
-                error.add_sentence(format!("{count} writes had already been sent, the last being {last}"))
-            }
+        let State { writes, last_write: last, .. } = &*self.state.lock();
+        match writes {
+            0 => error,
+            1 => error.add_sentence(format!("{last} had already been sent: do not repeat that")),
+            count => error.add_sentence(format!("{count} writes had already been sent, the last being {last}")),
         }
     }
 }
@@ -213,20 +217,20 @@ impl Gate for Consent {
         self.config.last_good().is_ok_and(|config| rules_for(&config, request).iter().any(Option::is_some))
     }
 
-    fn admit<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<()>> {
+    fn admit<'a>(&'a self, request: &'a Request) -> BoxFuture<'a, Result<Admission>> {
         Box::pin(async move {
             let config = self.config.last_good()?;
             if !config.has_rules() {
-                return Ok(());
+                return Ok(Admission::Free);
             }
-            let (matter, is_write) = Box::pin(self.judge(request, &config)).await?;
-            self.require(matter.as_slice())?;
+            let Judgement { guarded, is_write } = Box::pin(self.judge(request, &config)).await?;
+            self.require(guarded.as_slice())?;
             if is_write {
-                let written = &mut self.state.lock().written;
-                let count = written.as_ref().map_or(0, |(count, _)| *count);
-                *written = Some((count + 1, format!("{} {}", request.method, short_url::of(&request.url))));
+                let mut state = self.state.lock();
+                state.writes += 1;
+                state.last_write = format!("{} {}", request.method, short_url::of(&request.url));
             }
-            Ok(())
+            Ok(if guarded.is_some() { Admission::Approved } else { Admission::Free })
         })
     }
 }

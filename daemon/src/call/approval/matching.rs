@@ -1,7 +1,5 @@
 //! Which of the user's rules a request falls under.
 
-use http::header;
-
 use crate::config::{Config, Rule, Rules, readings};
 use crate::error::Result;
 use crate::fetch::Request;
@@ -11,7 +9,7 @@ use crate::profile::{ToolCall, called_tool};
 const PATH_OVERRIDES: [&str; 2] = ["x-original-url", "x-rewrite-url"];
 
 /// The rules that bind one request, and all that a server might take it for.
-pub struct Suspect<'a> {
+pub struct RuledRequest<'a> {
     /// Each with the places that its patterns are matched against.
     rules: Vec<(&'a Rules, Vec<String>)>,
     pub methods: Vec<String>,
@@ -24,14 +22,14 @@ pub fn rules_for<'a>(config: &'a Config, request: &Request) -> [Option<&'a Rules
     [profile.map(|profile| &**profile.rules()), Some(config.rules())].map(|rules| rules.filter(|it| !it.is_empty()))
 }
 
-impl<'a> Suspect<'a> {
+impl<'a> RuledRequest<'a> {
     /// `None` if no rule binds it.
     pub fn of(request: &Request, config: &'a Config) -> Result<Option<Self>> {
         let [of_profile, of_all] = rules_for(config, request);
         if of_profile.is_none() && of_all.is_none() {
             return Ok(None);
         }
-        let overrides = PATH_OVERRIDES.iter().flat_map(|name| request.headers.get_all(*name));
+        let overrides = request.headers_read_as(&PATH_OVERRIDES);
         let overrides = overrides.filter_map(|value| request.url.join(value.to_str().ok()?).ok());
         let paths: Vec<_> = overrides.chain([request.url.clone()]).flat_map(|url| readings(url.path())).collect();
         let mut rules = Vec::new();
@@ -40,7 +38,7 @@ impl<'a> Suspect<'a> {
         let has_tool_rule = |rules: Option<&Rules>| rules.is_some_and(|rules| rules.all().any(Rule::is_for_tools));
         let tool = match (has_tool_rule(of_profile), has_tool_rule(of_all)) {
             (false, false) => None,
-            (is_strict, _) => called_tool(request, is_strict)?,
+            (of_profile, _) => called_tool(request, of_profile || is_for_mcp_server(request, config))?,
         };
         Ok(Some(Self { rules, methods: request.methods(), tool }))
     }
@@ -51,6 +49,11 @@ impl<'a> Suspect<'a> {
 
     pub fn to_confirm_by(&self) -> Option<&'a Rule> {
         self.first_match(|rules| &rules.confirm)
+    }
+
+    /// The call of a tool that the whole request amounts to.
+    pub fn only_tool(&self) -> Option<&ToolCall> {
+        self.tool.as_ref().filter(|tool| tool.is_whole_body)
     }
 
     pub fn is_write(&self) -> bool {
@@ -67,6 +70,11 @@ impl<'a> Suspect<'a> {
     }
 }
 
+fn is_for_mcp_server(request: &Request, config: &Config) -> bool {
+    let is_mcp = |name: &String| name.contains("://") || config.profiles.get(name).is_some_and(|it| it.is_mcp_server());
+    request.rules.as_ref().is_some_and(|rules| is_mcp(&rules.profile))
+}
+
 /// A path that does not lie below the base, however that is read, counts whole.
 fn below_base(request: &Request, paths: &[String]) -> Vec<String> {
     let bases = request.rules.as_ref().map(|rules| readings(rules.base_url.path())).unwrap_or_default();
@@ -80,8 +88,7 @@ fn below_base(request: &Request, paths: &[String]) -> Vec<String> {
 
 fn with_hosts(request: &Request, paths: &[String]) -> Vec<String> {
     let url = &request.url;
-    let claimed =
-        [header::HOST.as_str(), "x-forwarded-host"].into_iter().flat_map(|name| request.headers.get_all(name));
+    let claimed = request.headers_read_as(&["host", "x-forwarded-host"]);
     let claimed = claimed.filter_map(|host| format!("{}://{}", url.scheme(), host.to_str().ok()?.trim()).parse().ok());
     let mut hosts = Vec::new();
     for url in claimed.chain([url.clone()]) {

@@ -11,7 +11,7 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use consent::Matter;
+use consent::GuardedRequest;
 pub use consent::{Consent, Grant};
 use parking_lot::Mutex;
 pub use question::{can_be_asked, decision_in, elicitation};
@@ -25,7 +25,11 @@ const LIFETIME: Duration = Duration::from_secs(600);
 const MOST_APPROVALS: usize = 64;
 
 #[derive(Default)]
-pub struct Approvals(Mutex<VecDeque<Approval>>);
+pub struct Approvals {
+    all: Mutex<VecDeque<Approval>>,
+    /// Each on its way from a call to its background job, by that call's fingerprint.
+    job_drafts: Mutex<VecDeque<(String, Draft)>>,
+}
 
 struct Approval {
     shown: PendingApproval,
@@ -83,10 +87,11 @@ impl Approvals {
         self.current().iter().find(|it| it.shown.ticket == ticket).map(|it| it.shown.id.clone())
     }
 
-    /// Says whether it was still waiting.
+    /// Says whether it was still waiting. A refusal also takes back an approval that has not been used.
     pub fn decide(&self, id: &str, approves: bool) -> bool {
         let mut all = self.current();
-        let Some(approval) = all.iter_mut().find(|it| it.shown.id == id && it.decision.is_none()) else { return false };
+        let is_open = |it: &&mut Approval| it.decision.is_none() || (it.decision == Some(true) && !approves);
+        let Some(approval) = all.iter_mut().filter(is_open).find(|it| it.shown.id == id) else { return false };
         approval.decision = Some(approves);
         approval.shown.expires_at = clock::after(LIFETIME);
         true
@@ -125,18 +130,23 @@ impl Approvals {
     }
 
     fn draft_of(&self, call: &str) -> Option<Draft> {
-        let mut all = self.current();
-        let position = all.iter().rposition(|it| it.call == call)?;
-        // One with no requests only holds a draft for a job.
-        if all[position].requests.is_empty() {
-            all.remove(position).map(|it| it.draft)
-        } else {
-            Some(all[position].draft.clone())
-        }
+        self.current().iter().rev().find(|it| it.call == call).map(|it| it.draft.clone())
+    }
+
+    fn keep_for_job(&self, call: String, draft: Draft) {
+        let mut drafts = self.job_drafts.lock();
+        drafts.truncate(MOST_APPROVALS - 1);
+        drafts.push_front((call, draft));
+    }
+
+    fn take_for_job(&self, call: &str) -> Option<Draft> {
+        let mut drafts = self.job_drafts.lock();
+        let position = drafts.iter().position(|(kept_for, _)| kept_for == call)?;
+        drafts.remove(position).map(|(_, draft)| draft)
     }
 
     fn current(&self) -> parking_lot::MutexGuard<'_, VecDeque<Approval>> {
-        let mut all = self.0.lock();
+        let mut all = self.all.lock();
         all.retain(|it| it.shown.expires_at > clock::now());
         all
     }

@@ -2,12 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::Matter;
-use super::matching::Suspect;
+use super::GuardedRequest;
+use super::matching::RuledRequest;
 use crate::error::Result;
 use crate::fetch::{Request, is_secret_name};
 use crate::redact::{MARK, Redactor};
 
+const LONGEST_METHOD: usize = 40;
 const LONGEST_URL: usize = 2000;
 const LONGEST_BODY: usize = 600;
 const LONGEST_HEADERS: usize = 400;
@@ -19,18 +20,16 @@ const BYTES_READ: usize = 64 << 10;
 const FIELD: &str = "send";
 
 /// One request, on a few lines.
-pub async fn describe(request: &Request, suspect: &Suspect<'_>, redactor: &Redactor) -> Result<String> {
+pub async fn describe(request: &Request, ruled: &RuledRequest<'_>, redactor: &Redactor) -> Result<String> {
     let shown = |mut text: String, longest: usize| {
         redactor.redact_text(&mut text);
         on_one_line(&text, longest)
     };
-    let mut lines = vec![shown(format!("{} {}", suspect.methods.join(" as "), request.url), LONGEST_URL)];
-    if let Some(tool) = &suspect.tool {
-        lines.push(shown(format!("Tool: {} {}", tool.name, tool.arguments), LONGEST_BODY));
-        return Ok(lines.join("\n  "));
-    }
+    let mut lines = vec![format!("{} {}", method(ruled), shown(request.url.to_string(), LONGEST_URL))];
     let length = request.payload.length();
-    if length > 0 {
+    if let Some(tool) = ruled.only_tool() {
+        lines.push(shown(format!("Tool: {} {}", tool.name, tool.arguments), LONGEST_BODY));
+    } else if length > 0 {
         let start = request.payload.start(BYTES_READ).await?;
         lines.push(format!("Body of {length} bytes: {}", shown(String::from_utf8_lossy(&start).into(), LONGEST_BODY)));
     }
@@ -38,7 +37,8 @@ pub async fn describe(request: &Request, suspect: &Suspect<'_>, redactor: &Redac
         let count = request.messages.len();
         lines.push(format!("WebSocket messages ({count}): {}", shown(request.messages.join(" | "), LONGEST_BODY)));
     }
-    let headers = request.headers.iter().filter(|(name, _)| !name.as_str().starts_with("sec-websocket"));
+    let is_routine = |name: &str| name == "accept" || name.starts_with("sec-websocket") || name.starts_with("mcp-");
+    let headers = request.headers.iter().filter(|(name, _)| !is_routine(name.as_str()));
     let header = |(name, value): (&http::HeaderName, &http::HeaderValue)| match is_secret_name(name.as_str()) {
         true => format!("{name}: {MARK}"),
         false => format!("{name}: {}", String::from_utf8_lossy(value.as_bytes())),
@@ -49,19 +49,23 @@ pub async fn describe(request: &Request, suspect: &Suspect<'_>, redactor: &Redac
     Ok(lines.join("\n  "))
 }
 
-pub fn text(agent: &str, matters: &[Matter]) -> String {
-    let Some(first) = matters.first() else { return String::new() };
-    let what = if matters.len() == 1 { "this request".to_owned() } else { format!("these {} requests", matters.len()) };
+/// With any that it asks the server to use in its place.
+pub fn method(ruled: &RuledRequest<'_>) -> String {
+    on_one_line(&ruled.methods.join(" as "), LONGEST_METHOD)
+}
+
+pub fn text(agent: &str, guarded: &[GuardedRequest]) -> String {
+    let Some(first) = guarded.first() else { return String::new() };
+    let what = if guarded.len() == 1 { "this request".to_owned() } else { format!("these {} requests", guarded.len()) };
     let profile = first.profile.as_ref().map(|name| format!(" with profile {name}")).unwrap_or_default();
     let mut text = format!(
         "{} wants to send {what}{profile}. Your rule \"{}\" says to ask.\n",
         on_one_line(agent, 40),
         first.rule
     );
-    for matter in matters {
-        let end =
-            if matters.len() > FEW { matter.text.floor_char_boundary(LONGEST_AMONG_MANY) } else { matter.text.len() };
-        text.extend(["\n", &matter.text[..end], if end < matter.text.len() { "…" } else { "" }]);
+    for one in guarded {
+        let end = if guarded.len() > FEW { one.text.floor_char_boundary(LONGEST_AMONG_MANY) } else { one.text.len() };
+        text.extend(["\n", &one.text[..end], if end < one.text.len() { "…" } else { "" }]);
     }
     text
 }

@@ -21,6 +21,7 @@ pub struct AsStream {
 /// A response whose body is read only as fast as its taker asks for it. Dropping it hangs up.
 pub struct Streamed {
     pub status: StatusCode,
+    pub was_redirected_in_profile: bool,
     pub head: StreamedHead,
     pub body: StreamedBody,
 }
@@ -91,7 +92,9 @@ impl Delivery for AsStream {
             source: Some(response.body),
         };
         let head = StreamedHead { url: exchange.fetch.request().url.clone(), headers, for_person };
-        Ok(Streamed { status: response.status, head, body })
+        let was_redirected_in_profile =
+            !exchange.fetch.history().redirects.is_empty() && exchange.fetch.request().rules.is_some();
+        Ok(Streamed { status: response.status, was_redirected_in_profile, head, body })
     }
 }
 

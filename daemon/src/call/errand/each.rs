@@ -18,7 +18,7 @@ use crate::call::delivery::{AttemptSummary, Collected};
 use crate::call::prepare::is_write;
 use crate::config::MAX_BODY;
 use crate::document::{Document, RawBody};
-use crate::error::{Because, Error, Kind, Result, quote_start};
+use crate::error::{Because, Details, Error, Kind, Result, quote_start};
 use crate::fetch::TracedHop;
 use crate::filter::Filters;
 use crate::json;
@@ -167,7 +167,7 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
 /// The lines as a document. It counts as an error only if all of them failed.
 pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) -> Collected {
     let text = lines.iter().map(json::text).collect::<Vec<_>>().join("\n");
-    let first = &lines.first().map(json::text).unwrap_or_default();
+
     let url = "about:blank".parse().expect("a valid URL");
     let body = RawBody::made_by_us(url, 0, "application/x-ndjson", text.into());
     let mut document = Document::decode(body, &*call.redactor().await);
@@ -176,8 +176,11 @@ pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) 
     let failed = lines.iter().filter(|line| line.has_failed()).count();
     let mut collected = Collected::of_document(document, AttemptSummary::since(started));
     if failed == lines.len() {
-        let kind = lines.iter().find_map(|line| line.error.as_ref()).map_or(Kind::Protocol, |error| error.kind);
-        collected.page_error = Some(kind.because(format!("every item failed, the first as {}", quote_start(first))));
+        let status = lines.first().and_then(|line| line.status).unwrap_or_default();
+        let first = lines.iter().find_map(|line| line.error.clone());
+        let mut error = first.unwrap_or_else(|| Kind::Protocol.because(format!("the server answered {status}")));
+        error.details = Box::new(Details { approval_id: error.details.approval_id.take(), ..Details::default() });
+        collected.page_error = Some(error.add_sentence("Every item failed"));
     }
     collected.failed = Some(failed);
     collected

@@ -5,7 +5,6 @@ use crate::call::Call;
 use crate::call::execute::build;
 use crate::config::Rules;
 use crate::error::{Kind, Result};
-use crate::history::Label;
 
 impl Errand {
     pub async fn judge_beforehand(&self, call: &Call) -> Result<()> {
@@ -19,9 +18,9 @@ impl Errand {
             return Ok(());
         };
         // A form that is filled in early may go stale, so that is done only where it could matter.
-        let may_bind_forms = |rules: &Rules| rules.all().any(|rule| rule.covers_method("POST"));
+        let may_bind_forms = |rules: &Rules| rules.all().any(|rule| !rule.is_for_tools());
         let fills_forms = consent.has_rules(&first.target, may_bind_forms);
-        let mut matters = Vec::new();
+        let mut guarded = Vec::new();
         for request in requests {
             let spec = match request.form.is_some() && fills_forms {
                 true => self.spec_for(call, request).await,
@@ -34,9 +33,12 @@ impl Errand {
                 Err(_) => continue,
             };
             built.messages = self.steps.messages.clone().unwrap_or_default().into();
-            call.ticket().set_label(Label::of_request(built.method.as_str(), &built.url));
-            matters.extend(consent.examine(&built).await?);
+
+            guarded.extend(consent.examine(&built).await?);
         }
-        consent.require(&matters)
+        if let Ok(label) = crate::call::label(call, first).await {
+            call.ticket().set_label(label);
+        }
+        consent.require(&guarded)
     }
 }

@@ -19,8 +19,7 @@ const MOST_REDIRECTS: usize = 10;
 impl FormSubmitter for Call {
     fn submit<'a>(&'a self, order: LoginOrder<'a>) -> BoxFuture<'a, Result<Submitted>> {
         Box::pin(async move {
-            let context =
-                format!("This happened while profile `{}` was logging in, before the call was sent", order.profile);
+            let context = format!("This happened while profile `{}` was logging in", order.profile);
             log_in(self, order).await.map_err(|mut error| {
                 // The caller's own request is not in doubt.
                 if error.kind == Kind::OutcomeUnknown {

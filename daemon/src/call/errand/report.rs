@@ -82,7 +82,7 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
         error.details.attempts = None;
         error.details.errors.clear();
     }
-    call.note_any_failure(page_error.as_ref().filter(|_| failed.is_none())).await;
+    call.note_any_failure(page_error.as_ref()).await;
     report.error = page_error.as_ref();
     report.head = Some(match head {
         Some(head) if !is_brief => ShownHead::Full(Head { status: status.unwrap_or(head.status), ..head }),
@@ -95,5 +95,5 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
     });
     report.excerpt = Some(&excerpt);
     let output = Output::new(&report).with_attachment(attachment).with_verdict(verdict);
-    Ok(output.with_response_id(excerpt.response_id))
+    Ok(output.with_response_id(excerpt.response_id).with_approval_id(page_error.and_then(|it| it.details.approval_id)))
 }
