@@ -1,6 +1,6 @@
 // What the Approve, Decline and Cancel buttons do.
 
-import { act, explain } from "./api.js";
+import { act, explain, Refusal } from "./api.js";
 
 /** @import { Action } from "./api.js" */
 
@@ -54,6 +54,7 @@ async function perform(action, id) {
   try {
     return (await act(action, id)) ? done : late;
   } catch (error) {
+    if (error instanceof Refusal && error.status === 404) return late;
     spent.delete(id);
     return `${failed} ${explain(error)}`;
   }

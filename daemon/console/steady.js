@@ -9,7 +9,7 @@
 /** How long a list stays still after the pointer last moved or pressed on a row. On a button, it stays still. */
 const LINGER_MS = 1500;
 
-/** @type {{list: Element, until: number} | null} */
+/** `items` are those that the pointer last found. @type {{list: Element, items: unknown, until: number} | null} */
 let hold = null;
 /** What each list last showed. @type {Map<Element, Listed<{id: string}>[]>} */
 const shown = new Map();
@@ -31,7 +31,7 @@ export function isHeld(list) {
  * @returns {Listed<T>[]}
  */
 export function steady(list, current) {
-  const before = /** @type {Listed<T>[]} */ ((isHeld(list) && shown.get(list)) || []);
+  const before = /** @type {Listed<T>[]} */ ((isHeld(list) && hold?.items) || []);
   const places = new Map(before.map((item) => [item.id, { ...item, isGone: true }]));
   for (const item of current) places.set(item.id, { ...item, isGone: false });
   const items = [...places.values()];
@@ -75,7 +75,7 @@ function follow({ target, pointerType }) {
   if (!list) return linger();
   if (!isHeld(list)) pin(list);
   const isAiming = pointerType !== "touch" && target.closest("[data-action]");
-  hold = { list, until: isAiming ? Infinity : Date.now() + LINGER_MS };
+  hold = { list, items: shown.get(list), until: isAiming ? Infinity : Date.now() + LINGER_MS };
 }
 
 /** @returns {void} */
@@ -87,3 +87,5 @@ document.addEventListener("pointermove", follow);
 document.addEventListener("pointerdown", follow);
 document.addEventListener("keydown", linger);
 document.documentElement.addEventListener("pointerleave", linger);
+window.addEventListener("blur", linger);
+window.addEventListener("resize", release);
