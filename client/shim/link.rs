@@ -1,6 +1,7 @@
 //! The daemon's side. When a daemon goes, the next request finds or starts another and replays
 //! the handshake to it, but never a call.
 
+use std::collections::BTreeMap;
 use std::io::BufReader;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -18,6 +19,7 @@ use crate::{browser, terminal};
 /// The host waits for no such ids, so the replies to them are dropped.
 const REPLAY_ID: &str = "\"http-mcp replay\"";
 const REJOIN_ID: &str = "\"http-mcp rejoin\"";
+const MOST_STANDING: usize = 200;
 const MOST_TRIES: usize = 4;
 const READ_AHEAD: usize = 16 << 10;
 /// A buffer that large replies keep needing is not given back each time.
@@ -33,6 +35,8 @@ pub struct Link {
     sender: Sender,
     receiver: Option<JoinHandle<()>>,
     pub handshake: Handshake,
+    /// The host's requests whose effect lasts, less their ids, by what each is about.
+    standing: BTreeMap<String, String>,
 }
 
 /// The lines to replay to each new daemon.
@@ -46,7 +50,7 @@ pub struct Handshake {
 
 impl Link {
     pub fn new(host: Arc<Host>, hello: Hello, handshake: Handshake) -> Self {
-        Self { host, hello, sender: Sender::default(), receiver: None, handshake }
+        Self { host, hello, sender: Sender::default(), receiver: None, handshake, standing: BTreeMap::new() }
     }
 
     pub fn request(&mut self, id: &str, message: &Message<'_>, line: &[u8], batch: Option<&Arc<Batch>>) -> Result<()> {
@@ -71,6 +75,8 @@ impl Link {
                         r#"{{"jsonrpc":"2.0","id":{REPLAY_ID},"method":"initialize","params":{params}}}"#
                     ));
                 }
+                drop(sender);
+                self.note_standing(message);
                 return Ok(());
             }
             // No daemon got the whole frame, so this is no second sending.
@@ -78,6 +84,19 @@ impl Link {
             *sender = None;
         }
         bail!("the daemon keeps closing its connection; run `http-mcp doctor`")
+    }
+
+    fn note_standing(&mut self, message: &Message<'_>) {
+        let (Some(method @ ("resources/subscribe" | "resources/unsubscribe" | "logging/setLevel")), Some(params)) =
+            (message.method.as_deref(), message.params)
+        else {
+            return;
+        };
+        let about = serde_json::from_str::<serde_json::Value>(params.get()).unwrap_or_default()["uri"].to_string();
+        self.standing.remove(&about);
+        if method != "resources/unsubscribe" && self.standing.len() < MOST_STANDING && params.get().len() < READ_AHEAD {
+            self.standing.insert(about, format!(r#""method":"{method}","params":{params}"#));
+        }
     }
 
     /// Passes on a notification or a response. With no daemon there is nobody to tell.
@@ -117,6 +136,11 @@ impl Link {
         for (id, line) in [(Some(REPLAY_ID), &self.handshake.initialize), (None, &self.handshake.initialized)] {
             // If this fails, so will the request that follows.
             let _ = line.as_ref().map(|line| connection.send(&ToDaemon::Line { id, line: line.as_bytes() }));
+        }
+        for (number, request) in self.standing.values().enumerate() {
+            let id = format!("\"http-mcp replay {number}\"");
+            let line = format!(r#"{{"jsonrpc":"2.0","id":{id},{request}}}"#);
+            let _ = connection.send(&ToDaemon::Line { id: Some(&id), line: line.as_bytes() });
         }
         self.sender = Arc::new(Mutex::new(Some(connection.clone())));
         let (host, sender) = (Arc::clone(&self.host), Arc::clone(&self.sender));

@@ -45,6 +45,7 @@ fn classic() -> (Server, Arc<Mutex<String>>) {
             _ if request.header("mcp-session-id") != Some(&session.lock()) => Reply::status(404),
             ("GET", _) => Reply::status(405),
             ("tools/list", _) => request.answered_with(json!({ "tools": [{ "name": "ask" }, { "name": "drop" }] })),
+            ("resources/subscribe", _) => request.answered_with(json!({})),
             (_, "full") => Reply::json(
                 400,
                 json!({ "id": message["id"], "error": { "code": 1, "message": "That session is full" } }),
@@ -96,9 +97,10 @@ fn a_session_outlives_its_server_and_the_daemon_and_no_call_is_sent_twice() {
 
     session.lock().clear();
     assert!(host.request("tools/call", call("plain"))["result"].is_object());
+    host.request("resources/subscribe", json!({ "uri": "file:///a" }));
     home.kill_daemon();
     assert!(host.request("tools/call", call("plain"))["result"].is_object());
-    assert_eq!(count(&server, "initialize"), 3);
+    assert!(count(&server, "initialize") == 3 && count(&server, "resources/subscribe") > 1);
 
     let calls = count(&server, "tools/call") + 1;
     assert_eq!(host.request("tools/call", call("full"))["error"]["code"], 1);

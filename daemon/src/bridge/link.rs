@@ -14,7 +14,7 @@ use url::Url;
 use super::Bridge;
 use super::host::Host;
 use super::message::{MCP, MODERN_VERSION, Message, NEWEST_CLASSIC_VERSION, Object, UNSUPPORTED_VERSION};
-use super::relay::Outcome;
+use super::outcome::Outcome;
 use super::transport::SESSION_ID;
 use crate::error::{Because, Kind, Result};
 use crate::history::CallClass;

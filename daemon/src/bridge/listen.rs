@@ -11,7 +11,7 @@ use super::Bridge;
 use super::host::HostCall;
 use super::link::Link;
 use super::message::Message;
-use super::relay::{Outcome, cut_off};
+use super::outcome::{Outcome, cut_off};
 use super::transport::Response;
 use crate::error::Result;
 use crate::history::CallClass;

@@ -10,6 +10,7 @@ mod link;
 mod listen;
 mod message;
 mod modern_host;
+mod outcome;
 mod relay;
 mod tool_list;
 mod transport;

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use http::StatusCode;
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio_util::task::AbortOnDropHandle;
@@ -10,79 +9,14 @@ use tokio_util::task::AbortOnDropHandle;
 use super::Bridge;
 use super::host::HostCall;
 use super::link::Link;
-use super::message::{HEADER_MISMATCH, METHOD_NOT_FOUND, Message, Object, UNSUPPORTED_VERSION};
+use super::message::{HEADER_MISMATCH, METHOD_NOT_FOUND, Message, UNSUPPORTED_VERSION};
+use super::outcome::{Outcome, cut_off, refusal_in};
 use crate::call::{can_be_asked, cancellation_notice, decision_in, elicitation};
-use crate::error::{Because, Error, Kind, Result, quote_start};
+use crate::error::{Error, Kind, Result};
 use crate::history::CallClass;
 
-const LOST_SESSION: [&str; 6] =
-    ["session id", "session-id", "session not found", "invalid session", "unknown session", "server not initialized"];
 const MOST_TRIES: usize = 3;
 const MOST_QUESTIONS: usize = 256;
-
-pub enum Outcome {
-    Answered(Message),
-    /// By a status of 300 or more, with the JSON-RPC error that came with it.
-    Refused {
-        status: StatusCode,
-        text: String,
-        error: Option<Value>,
-        /// Whether that error names the request, which the server has then read.
-        is_answer: bool,
-    },
-}
-
-impl Outcome {
-    pub fn result(&self) -> Option<Object> {
-        if let Self::Answered(answer) = self { answer.result_object() } else { None }
-    }
-
-    pub fn error(&self) -> Option<&Value> {
-        match self {
-            Self::Answered(Message { error, .. }) | Self::Refused { error, .. } => error.as_ref(),
-        }
-    }
-
-    pub fn may_mean_another_era(&self) -> bool {
-        match self {
-            Self::Refused { status, .. } => matches!(status.as_u16(), 400 | 404 | 405 | 406 | 415),
-            Self::Answered(answer) => answer.error_code().is_none_or(|code| code != -32603),
-        }
-    }
-
-    /// The specification says 404, and many servers say 400.
-    fn means_lost_session(&self) -> bool {
-        let Self::Refused { status, text, is_answer, .. } = self else { return false };
-        let says_so = LOST_SESSION.iter().any(|words| text.to_lowercase().contains(words));
-        (matches!(status.as_u16(), 400 | 404) && says_so) || (*status == StatusCode::NOT_FOUND && !is_answer)
-    }
-
-    pub fn into_error(self) -> Error {
-        let said = self.error().and_then(|error| error["message"].as_str()).map(quote_start);
-        let Self::Refused { status, text, .. } = self else {
-            return Kind::Protocol.because(format!("the server opened no MCP session: {}", said.unwrap_or_default()));
-        };
-        let mend = match status.as_u16() {
-            401 | 403 => "Check the credentials of its profile or --header, and the account's rights",
-            429 | 500.. => "Try again later",
-            _ => "Check that the URL is the server's MCP endpoint",
-        };
-        let problem = format!("the server answered {status}: {}", said.unwrap_or(text));
-        Kind::Protocol.because(problem.trim_end_matches([':', ' '])).add_sentence(mend).with_status(status.as_u16())
-    }
-
-    fn into_answer(self) -> Result<Message> {
-        match self {
-            Self::Answered(answer) => Ok(answer),
-            Self::Refused { error: Some(error), status, .. } if !matches!(status.as_u16(), 401 | 403) => {
-                let mut answer = Message::default();
-                answer.error = Some(error);
-                Ok(answer)
-            }
-            refused => Err(refused.into_error()),
-        }
-    }
-}
 
 impl Bridge {
     /// Has the server answer a host's request, whatever the era of each.
@@ -251,21 +185,6 @@ impl Bridge {
 
 fn was_dropped(error: &Error) -> bool {
     error.kind == Kind::OutcomeUnknown && error.details.cause != Some(Kind::Timeout)
-}
-
-async fn refusal_in(response: &mut super::transport::Response, request: &Message) -> Outcome {
-    let body = tokio::time::timeout(std::time::Duration::from_secs(2), response.next_data()).await;
-    let body = body.ok().and_then(Result::ok).flatten().unwrap_or_default();
-    let Message { id, error, .. } = Message::parse(&body).unwrap_or_default();
-    let text = quote_start(&String::from_utf8_lossy(&body));
-    let is_answer = id.is_some() && id == request.id;
-    Outcome::Refused { status: response.status, text, error: error.filter(|it| it["code"].is_i64()), is_answer }
-}
-
-pub fn cut_off(cause: impl std::fmt::Display) -> Error {
-    Kind::OutcomeUnknown
-        .because(format!("no answer came: {cause}"))
-        .add_sentence("The request may have been carried out, so check before you repeat it")
 }
 
 /// A request that is owed an answer. A classic server works on until it is told to stop.

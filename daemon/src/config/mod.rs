@@ -2,6 +2,7 @@
 
 mod file;
 mod logins;
+mod oauth;
 mod profile;
 mod proxies;
 mod rules;
@@ -19,7 +20,8 @@ use std::{fs, io};
 pub use file::{ConfigFile, Stamp};
 use http_mcp_proto::Home;
 pub use logins::{AwsConfig, AwsKeySource, Csrf, FormLoginConfig};
-pub use profile::{ApiDocument, AuthMethod, BaseUrl, Flow, OAuthConfig, ProfileConfig, Rate, check_base_url};
+pub use oauth::{AuthMethod, Flow, OAuthConfig};
+pub use profile::{ApiDocument, BaseUrl, ProfileConfig, Rate, check_base_url};
 pub use rules::{Rule, Rules, readings};
 pub use secret::SecretSource;
 use serde::Deserialize;

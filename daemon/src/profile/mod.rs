@@ -8,6 +8,7 @@ mod form_login;
 mod mcp_login;
 mod oauth_login;
 mod registry;
+mod secret_reader;
 mod secrets;
 mod shared_login;
 mod tools;
