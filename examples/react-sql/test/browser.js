@@ -1,19 +1,20 @@
 import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
-/** The path in `variable`, else the first of `names` on PATH. */
-function findBrowser(variable, names) {
-  const candidates = names.flatMap((name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name)));
-  const found = process.env[variable] ?? candidates.find(existsSync);
-  if (!found) throw new Error(`No ${names[0]} on PATH: install it, or set ${variable} to the browser's path`);
+function findChromium() {
+  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
+    process.env.PATH.split(delimiter).map((folder) => join(folder, name)),
+  );
+  const found = process.env.CHROMIUM ?? candidates.find(existsSync);
+  if (!found) throw new Error("No chromium on PATH: install it, or set CHROMIUM to the browser's path");
   return found;
 }
 
 /** A headless browser that can reach nothing but loopback. */
 export function launchBrowser() {
   return chromium.launch({
-    executablePath: findBrowser("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]),
+    executablePath: findChromium(),
     args: [
       "--disable-background-networking",
       "--disable-component-update",
@@ -21,15 +22,6 @@ export function launchBrowser() {
       "--disable-sync",
       "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
     ],
-  });
-}
-
-/** A stock Firefox, not Playwright's own build. It too can reach nothing but loopback. */
-export function launchFirefox() {
-  return firefox.launch({
-    channel: "moz-firefox",
-    executablePath: findBrowser("FIREFOX", ["firefox-esr", "firefox"]),
-    firefoxUserPrefs: { "network.dns.disabled": true, "network.proxy.type": 0 },
   });
 }
 

@@ -16,6 +16,13 @@ export async function startExample(settings = {}) {
     detached: true,
   });
   const exited = once(child, "exit");
+  // A signal that ends the tests no longer reaches it.
+  for (const signal of ["SIGINT", "SIGTERM"]) {
+    process.once(signal, () => {
+      child.kill(signal);
+      process.exit(1);
+    });
+  }
   const output = createInterface({ input: child.stdout });
   const log = [];
   output.on("line", (line) => log.push(line));

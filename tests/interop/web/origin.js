@@ -13,6 +13,8 @@ const ROUTES = {
     response
       .writeHead(200, { "content-type": "application/json" })
       .end(JSON.stringify({ access_token: ACCESS_TOKEN, token_type: "Bearer", expires_in: 3600, scope: HOSTILE })),
+  "/broken": (response) => response.writeHead(500).end(),
+  "/silent": () => {},
   // Far too long to finish, so that only a cancel ends it.
   "/slow": (response) => {
     response.writeHead(200, { "content-type": "text/plain", "content-length": 1 << 20 });
