@@ -10,11 +10,11 @@ import pytest
 
 from harness import Home, Json, Nginx, Result
 from harness.system import DEADLINE
-from interop.peers import codex, model, recorder
+from interop.peers import codex, mcp_server, model, recorder
 from interop.peers.recorder import Recorder
 from interop.peers.tools import CONDA_BIN, NPM_BIN
 
-TOOLS = {"http", "http_get", "http_read"}
+TOOLS = {"http", "http_api", "http_get", "http_read"}
 QUIET = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "DISABLE_AUTOUPDATER": "1",
@@ -36,6 +36,15 @@ def origin() -> Iterator[Recorder]:
         yield server
 
 
+@pytest.fixture
+def remote(user: Home) -> Iterator[str]:
+    """The name of a profile for an MCP server."""
+    with mcp_server.running() as url:
+        with (user.root / ".config/http-mcp/config.toml").open("a") as config:
+            config.write(mcp_server.profile("tracker", url))
+        yield "tracker"
+
+
 def run_host(user: Home, program: str, *args: str | Path, **env: str) -> subprocess.CompletedProcess[str]:
     done = subprocess.run(
         [NPM_BIN / program, *args], env=user.env | env, cwd=user.work,
@@ -45,10 +54,10 @@ def run_host(user: Home, program: str, *args: str | Path, **env: str) -> subproc
     return done
 
 
-def assert_connected(listing: subprocess.CompletedProcess[str]) -> None:
+def assert_connected(listing: subprocess.CompletedProcess[str], server: str = "http-mcp") -> None:
     """`mcp list` exits 0 whatever it finds."""
     lines = (listing.stdout + listing.stderr).splitlines()
-    assert any("http-mcp:" in line and line.endswith(" Connected") for line in lines), lines
+    assert any(f"{server}:" in line and line.endswith(" Connected") for line in lines), lines
 
 
 def assert_reached_httpbin(result: Json) -> None:
@@ -84,6 +93,36 @@ def test_codex(user: Home, httpbin: str) -> None:
     with codex.running(user) as host:
         assert host.tools() >= TOOLS
         assert_reached_httpbin(host.call("http", url=f"{httpbin}/get?from=host").raw)
+
+
+def test_claude_code_reaches_a_remote_server(user: Home, remote: str) -> None:
+    trusted = {"projects": {str(user.work): {"hasTrustDialogAccepted": True}}}
+    (user.root / ".claude.json").write_text(json.dumps(trusted))
+    user.output("install", "claude-code")
+    user.output("install", "claude-code", remote)
+
+    listing = run_host(user, "claude", "mcp", "list")
+    assert_connected(listing, remote)
+    assert_connected(listing)
+
+
+def test_gemini_cli_reaches_a_remote_server(user: Home, remote: str) -> None:
+    user.output("install", "gemini")
+    user.output("install", "gemini", remote)
+
+    listing = run_host(user, "gemini", "mcp", "list", GEMINI_CLI_TRUST_WORKSPACE="true")
+    assert_connected(listing, remote)
+    assert_connected(listing)
+
+
+def test_codex_reaches_a_remote_server(user: Home, remote: str) -> None:
+    user.output("install", "codex")
+    user.output("install", "codex", remote)
+
+    with codex.running(user) as host:
+        assert host.tools() >= TOOLS
+        assert host.tools(remote) == {"whoami"}
+        assert mcp_server.identity(host.call("whoami", remote).raw)["session"]
 
 
 @pytest.mark.parametrize("policy", ["never", "on-request"])

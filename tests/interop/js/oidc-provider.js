@@ -1,5 +1,6 @@
 // Usage: node oidc-provider.js PORT
-// oidc-provider with refresh-token rotation, plus an API that needs its tokens and a log of token requests.
+// oidc-provider with refresh-token rotation and open registration, plus an API that needs its tokens, a log of token
+// requests and registrations, and a way to end its access tokens early.
 import { createHash } from "node:crypto";
 import process from "node:process";
 import Provider from "oidc-provider";
@@ -26,9 +27,10 @@ const app = (client_id) => ({
   redirect_uris: ["http://127.0.0.1/callback"],
 });
 
-function accessTokenLifetime(ctx, _token, { clientId }) {
+function accessTokenLifetime(ctx, token, { clientId }) {
   const isRefresh = ctx.oidc.params.grant_type === "refresh_token";
-  const isBrief = clientId === "always-brief" || (clientId === "first-brief" && !isRefresh);
+  const isFirstBrief = clientId === "first-brief" || token.scopes.has("first-brief");
+  const isBrief = clientId === "always-brief" || (isFirstBrief && !isRefresh);
   return isBrief ? BRIEF : HOUR;
 }
 
@@ -44,8 +46,10 @@ const provider = new Provider(`http://127.0.0.1:${port}`, {
     clientCredentials: { enabled: true },
     deviceFlow: { enabled: true },
     devInteractions: { enabled: true },
+    registration: { enabled: true },
+    resourceIndicators: { getResourceServerInfo: (_ctx, audience) => ({ audience, scope: "reports first-brief" }) },
   },
-  scopes: ["openid", "offline_access", "reports"],
+  scopes: ["openid", "offline_access", "reports", "first-brief"],
   pkce: { required: () => true },
   rotateRefreshToken: true,
   ttl: { AccessToken: accessTokenLifetime, ClientCredentials: HOUR },
@@ -55,6 +59,14 @@ const exchanges = [];
 const record = (ctx, outcome) => exchanges.push({ grant_type: ctx.oidc.params?.grant_type, outcome });
 provider.on("grant.success", (ctx) => record(ctx, "issued"));
 provider.on("grant.error", (ctx, error) => record(ctx, error.error));
+
+const registrations = [];
+provider.on("registration_create.success", () => registrations.push("registered"));
+provider.on("registration_create.error", (_ctx, error) => registrations.push(error.error_description ?? error.error));
+
+const accessTokens = [];
+provider.on("access_token.saved", (token) => accessTokens.push(token));
+const endAccessTokens = () => Promise.all(accessTokens.splice(0).map((token) => token.destroy()));
 
 const findToken = async (value) =>
   (await provider.AccessToken.find(value)) ?? (await provider.ClientCredentials.find(value));
@@ -67,6 +79,7 @@ async function whoami(ctx) {
     ? {
         client: token.clientId,
         account: token.accountId ?? null,
+        audience: token.aud,
         fingerprint: createHash("sha256").update(value).digest("hex"),
       }
     : { error: "invalid_token" };
@@ -75,6 +88,8 @@ async function whoami(ctx) {
 provider.use(async (ctx, next) => {
   if (ctx.path === "/api/whoami") await whoami(ctx);
   else if (ctx.path === "/exchanges") ctx.body = exchanges;
+  else if (ctx.path === "/registrations") ctx.body = registrations;
+  else if (ctx.path === "/end-access-tokens") ctx.body = await endAccessTokens();
   else await next();
 });
 

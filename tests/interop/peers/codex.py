@@ -14,13 +14,13 @@ class Codex:
     def __init__(self, server: Agent, thread: str) -> None:
         self._server, self._thread = server, {"threadId": thread}
 
-    def tools(self) -> set[str]:
-        [status] = self._server.request("mcpServerStatus/list", {**self._thread, "serverName": "http-mcp"})["data"]
+    def tools(self, server: str = "http-mcp") -> set[str]:
+        [status] = self._server.request("mcpServerStatus/list", {**self._thread, "serverName": server})["data"]
         return set(status["tools"])
 
-    def call(self, tool: str, **arguments: object) -> Result:
+    def call(self, tool: str, server: str = "http-mcp", **arguments: object) -> Result:
         """With no model, and so no approval, involved."""
-        call = {"server": "http-mcp", "tool": tool, "arguments": arguments}
+        call = {"server": server, "tool": tool, "arguments": arguments}
         return Result(self._server.request("mcpServer/tool/call", {**self._thread, **call}))
 
     def take_turn(self) -> Json | None:

@@ -31,6 +31,14 @@ class Provider:
         """The outcome of each token request of this type: `issued`, or the error code."""
         return [entry["outcome"] for entry in self._get("/exchanges") if entry["grant_type"] == grant_type]
 
+    def registrations(self) -> list[str]:
+        """The outcome of each dynamic registration: `registered`, or why not."""
+        return list(self._get("/registrations"))
+
+    def end_access_tokens(self) -> None:
+        """As if they had expired. Their grants and refresh tokens stay."""
+        self._get("/end-access-tokens")
+
     def whoami(self, access_token: str) -> Json:
         """Whose token this is. Raises if it is unknown, or its grant was revoked."""
         return dict(self._get("/api/whoami", Authorization=f"Bearer {access_token}"))

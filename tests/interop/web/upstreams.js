@@ -19,17 +19,17 @@ async function listen(handle) {
   return { ...server, requests };
 }
 
-/** `tools` maps a name to a handler of `{signal, progress}`, so that both SDKs can serve the same ones. */
+/** `tools` maps a name to a handler of `{signal, progress, inputResponses}`, so that both SDKs can serve it. */
 function withTools(server, tools, adapt) {
   for (const [name, handler] of Object.entries(tools)) {
     server.registerTool(name, { description: name }, (context) => {
-      const { signal, _meta, notify } = adapt(context);
+      const { signal, _meta, notify, inputResponses } = adapt(context);
       const progress = (value, total) =>
         notify({
           method: "notifications/progress",
           params: { progressToken: _meta.progressToken, progress: value, total },
         });
-      return handler({ signal, progress });
+      return handler({ signal, progress, inputResponses });
     });
   }
   return server;
@@ -53,9 +53,10 @@ export function sessionServer(tools, create = () => new SessionServer(INFO)) {
 }
 
 /** SDK 2: revision 2026-07-28 and no other. */
-export function statelessServer(tools) {
+export async function statelessServer(tools) {
   const create = () => withTools(new StatelessServer(INFO), tools, (context) => context.mcpReq);
-  return listen(toNodeHandler(createMcpHandler(create, { legacy: "reject" })));
+  const handler = createMcpHandler(create, { legacy: "reject" });
+  return { ...(await listen(toNodeHandler(handler))), notify: handler.notify };
 }
 
 export const textResult = (text) => ({ content: [{ type: "text", text }] });
