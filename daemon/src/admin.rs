@@ -12,7 +12,7 @@ use crate::call::{Approvals, PendingApproval};
 use crate::clock::Millis;
 use crate::error::Result;
 use crate::history::{History, PastCall, RunningCall};
-use crate::jobs::{self, Jobs, ListedJob};
+use crate::jobs::{Jobs, ListedJob};
 use crate::keys::Keys;
 use crate::profile::{ListedProfile, Profiles};
 use crate::reply::Output;
@@ -108,8 +108,11 @@ impl Admin {
 
     /// Cancels a job or a running call.
     pub async fn cancel(&self, id: &str) -> Result<Output> {
-        let was_a_call = !jobs::is_job_id(id) && self.history.cancel(id);
-        let cancelled = was_a_call || self.jobs.cancel(id, &Scope::default()).await?;
+        let cancelled = if History::is_call_id(id) {
+            self.history.cancel(id)
+        } else {
+            self.jobs.cancel(id, &Scope::default()).await?
+        };
         Ok(Output::new(&Cancelled { cancelled }))
     }
 }

@@ -19,6 +19,8 @@ use super::transport::SESSION_ID;
 use crate::error::{Because, Kind, Result};
 use crate::history::CallClass;
 
+/// Some servers send no head before their first event.
+const TIME_TO_OPEN_STREAM: std::time::Duration = std::time::Duration::from_millis(500);
 const MOST_SUBSCRIPTIONS: usize = 1000;
 
 /// One session with the server or, for a modern server, what is known of it.
@@ -202,6 +204,9 @@ impl Bridge {
         if outcome.error().is_some_and(|it| it["code"] == UNSUPPORTED_VERSION && lists_ours(&it["data"]["supported"])) {
             outcome = self.exchange(&link, None, &discover()).await?;
         }
+        if matches!(&outcome, Outcome::Refused { status, .. } if matches!(status.as_u16(), 401 | 403)) {
+            return Err(outcome.into_error());
+        }
         let result =
             outcome.result().filter(|result| result.get("supportedVersions").is_some_and(|it| lists_ours(&it)));
         Ok(result.map(|result| link.greeted_by(result)).ok_or(outcome))
@@ -232,7 +237,11 @@ impl Bridge {
         let mut initialized = Message::default();
         initialized.method = Some("notifications/initialized".into());
         self.tell(link, &initialized).await?;
-        self.listen_to_classic_server(link);
+        let tried = self.listen_to_classic_server(link);
+        // A question for the host may come on that stream, and is lost if it is not open yet.
+        if wishes.hello["capabilities"].as_object().is_some_and(|offered| !offered.is_empty()) {
+            let _ = tokio::time::timeout(TIME_TO_OPEN_STREAM, tried).await;
+        }
         let level = wishes.log_level.map(|level| Message::request("logging/setLevel", &json!({ "level": level })));
         let uris = wishes.resources.into_iter().chain(self.listens.resources());
         for request in uris.map(|uri| Message::request("resources/subscribe", &json!({ "uri": uri }))).chain(level) {

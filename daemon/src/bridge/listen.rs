@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use http::{Method, StatusCode};
 use serde_json::json;
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::Bridge;
@@ -137,27 +138,32 @@ impl Bridge {
         });
     }
 
-    /// For what the server says outside any request.
-    pub fn listen_to_classic_server(self: &Arc<Self>, link: &Arc<Link>) {
+    /// For what the server says outside any request. What it gives resolves once the first try has been answered.
+    pub fn listen_to_classic_server(self: &Arc<Self>, link: &Arc<Link>) -> oneshot::Receiver<()> {
+        let (trying, tried) = oneshot::channel();
         if link.post_url().is_some() {
-            return;
+            return tried;
         }
         let (bridge, link) = (Arc::clone(self), Arc::clone(link));
         self.spawn(async move {
-            if link.lost.run_until_cancelled(bridge.listen_while_session_lasts(&link)).await == Some(true) {
+            if link.lost.run_until_cancelled(bridge.listen_while_session_lasts(&link, trying)).await == Some(true) {
                 link.lost.cancel();
                 let _ = bridge.ready_link().await;
             }
         });
+        tried
     }
 
     /// Says whether the session was lost, rather than the server having no such stream.
-    async fn listen_while_session_lasts(self: &Arc<Self>, link: &Arc<Link>) -> bool {
+    async fn listen_while_session_lasts(self: &Arc<Self>, link: &Arc<Link>, trying: oneshot::Sender<()>) -> bool {
+        let mut trying = Some(trying);
         let mut bookmark = Bookmark::default();
         let mut has_listened = false;
         let mut pause = FIRST_PAUSE;
         loop {
-            match self.open_stream(link, &bookmark).await {
+            let opened = self.open_stream(link, &bookmark).await;
+            trying.take();
+            match opened {
                 Ok(mut response) if response.status.is_success() && response.events.is_some() => {
                     let opened_at = tokio::time::Instant::now();
                     let _ = self.read_to_end(link, &mut response).await;

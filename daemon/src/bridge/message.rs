@@ -135,6 +135,14 @@ impl Message {
         self.result.as_deref().map(Object::of)
     }
 
+    /// A result that names no type is complete, but a modern host may refuse it.
+    pub fn with_result_type(self) -> Self {
+        let lacks_type = self.result.as_ref().is_some_and(|result| !result.get().contains(r#""resultType""#));
+        let Some(mut result) = self.result.as_deref().filter(|_| lacks_type).map(Object::of) else { return self };
+        result.set("resultType", &"complete");
+        Self::success(&result)
+    }
+
     pub fn error_code(&self) -> Option<i64> {
         self.error.as_ref()?["code"].as_i64()
     }

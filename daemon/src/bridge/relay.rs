@@ -26,7 +26,8 @@ impl Bridge {
             (true, false) => Box::pin(self.serve_modern_host(call, request, &link)).await,
             (false, true) => Box::pin(self.serve_classic_host(call, request, &link)).await,
             (true, true) if request.is("server/discover") => Ok(Message::success(&link.greeting())),
-            _ => self.call_server(Some(call), &request).await,
+            (true, true) => self.call_server(Some(call), &request).await.map(Message::with_result_type),
+            (false, false) => self.call_server(Some(call), &request).await,
         }
     }
 

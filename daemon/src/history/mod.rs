@@ -26,6 +26,7 @@ use crate::fetch::Progress;
 use crate::ids;
 use crate::store::{HistoryFilter, HistoryRow, Store};
 
+const CALL_ID_START: &str = "c_";
 const MOST_CALLS: usize = 4096;
 /// A call that has run this long is put on disk as cut off, in case a crash keeps its end from being recorded.
 const TICK: Duration = Duration::from_millis(20);
@@ -74,7 +75,7 @@ impl History {
             running,
             runtime: tokio::runtime::Handle::current(),
             record: Record::new(store),
-            id_prefix: ids::random::<4>("c_") + "_",
+            id_prefix: ids::random::<4>(CALL_ID_START) + "_",
             call_ended: Notify::new(),
         })
     }
@@ -159,6 +160,10 @@ impl History {
         let running = self.running.lock();
         let oldest = running.calls.values().find(|entry| entry.class == CallClass::Ordinary)?;
         Some(oldest.started.elapsed())
+    }
+
+    pub fn is_call_id(id: &str) -> bool {
+        id.starts_with(CALL_ID_START)
     }
 
     /// Says whether the call was running.

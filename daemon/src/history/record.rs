@@ -9,11 +9,14 @@ use crate::error::Result;
 use crate::store::{HistoryFilter, HistoryRow, Store};
 
 pub const MOST_ROWS: u32 = 10_000;
+/// In rows, so the table may hold this many more than are ever listed.
+const PRUNED_EVERY: usize = 1000;
 const SAVED_WITHIN: Duration = Duration::from_millis(250);
 
 pub struct Record {
     store: Store,
     unsaved: Mutex<Unsaved>,
+    saved_since_pruning: Mutex<usize>,
 }
 
 #[derive(Default)]
@@ -24,7 +27,7 @@ struct Unsaved {
 
 impl Record {
     pub fn new(store: Store) -> Self {
-        Self { store, unsaved: Mutex::default() }
+        Self { store, unsaved: Mutex::default(), saved_since_pruning: Mutex::new(PRUNED_EVERY) }
     }
 
     /// It replaces any row with the same id.
@@ -47,8 +50,15 @@ impl Record {
 
     pub fn save(&self) {
         let rows = std::mem::take(&mut *self.unsaved.lock()).rows;
-        if !rows.is_empty() {
-            self.store.add_history(rows, MOST_ROWS);
+        if rows.is_empty() {
+            return;
+        }
+        let mut saved = self.saved_since_pruning.lock();
+        *saved += rows.len();
+        self.store.add_history(rows);
+        if *saved >= PRUNED_EVERY {
+            *saved = 0;
+            self.store.prune_history(MOST_ROWS);
         }
     }
 

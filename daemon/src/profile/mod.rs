@@ -145,6 +145,7 @@ impl Profile {
     }
 
     async fn log_in_by_any_oauth(self: &Arc<Self>, sender: &Sender, show: impl FnOnce(LoginPrompt)) -> Result<()> {
+        let _pending = self.shared_login.count_as_pending();
         match self.mcp_login {
             Some(_) => self.log_in_to_mcp(sender, show).await,
             None => self.log_in_by_oauth(sender, show).await,

@@ -17,7 +17,11 @@ const PATIENCE: Duration = Duration::from_secs(50);
 const REST: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
-pub(super) struct SharedLogin(Mutex<Option<watch::Receiver<Stage>>>);
+pub(super) struct SharedLogin {
+    current: Mutex<Option<watch::Receiver<Stage>>>,
+    /// Each login that is under way holds a clone, whoever began it.
+    under_way: Arc<()>,
+}
 
 #[derive(Clone, Default)]
 struct Stage {
@@ -27,7 +31,11 @@ struct Stage {
 
 impl SharedLogin {
     pub fn is_pending(&self) -> bool {
-        self.0.lock().as_ref().is_some_and(|stage| stage.borrow().ended.is_none())
+        Arc::strong_count(&self.under_way) > 1
+    }
+
+    pub fn count_as_pending(&self) -> Arc<()> {
+        Arc::clone(&self.under_way)
     }
 }
 
@@ -44,7 +52,7 @@ impl Profile {
             Some((at, outcome)) => *at > since || (outcome.is_err() && at.elapsed() < REST),
         };
         let mut stage = {
-            let mut current = self.shared_login.0.lock();
+            let mut current = self.shared_login.current.lock();
             let joined = current.as_ref().filter(answers_us).cloned();
             current.insert(joined.unwrap_or_else(|| self.start_login(sender.clone(), open))).clone()
         };

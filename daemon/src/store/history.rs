@@ -42,8 +42,8 @@ impl Store {
         self.run(|db| db.query_row("SELECT coalesce(max(id), 0) FROM history", [], |row| row.get(0)))
     }
 
-    /// Adds or replaces `rows`, then drops all but the newest `keep`.
-    pub fn add_history(&self, rows: impl IntoIterator<Item = HistoryRow> + Send + 'static, keep: u32) -> Pending {
+    /// Adds or replaces `rows`.
+    pub fn add_history(&self, rows: impl IntoIterator<Item = HistoryRow> + Send + 'static) -> Pending {
         self.run(move |db| {
             let mut insert =
                 db.prepare_cached("INSERT OR REPLACE INTO history VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
@@ -51,10 +51,14 @@ impl Store {
                 let details = details.as_deref().map(RawValue::get);
                 insert.execute(params![id, time, agent, method, url, status, error, duration_ms, bytes, details])?;
             }
-            let sql = "DELETE FROM history WHERE id IN
-                       (SELECT id FROM history ORDER BY id LIMIT max(0, (SELECT count(*) FROM history) - ?))";
-            execute(db, sql, [keep])
+            Ok(())
         })
+    }
+
+    /// Drops all but the newest `keep`, which takes reading them all.
+    pub fn prune_history(&self, keep: u32) -> Pending {
+        let sql = "DELETE FROM history WHERE id <= (SELECT id FROM history ORDER BY id DESC LIMIT 1 OFFSET ?)";
+        self.run(move |db| execute(db, sql, [keep]))
     }
 
     /// Newest first.
