@@ -1,5 +1,6 @@
 """Codex's app server, which speaks JSON-RPC lines as an MCP server does."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +14,7 @@ from .tools import NPM_BIN
 class Codex:
     def __init__(self, server: Agent, thread: str) -> None:
         self._server, self._thread = server, {"threadId": thread}
+        self._call_id = self._question_id = 0
 
     def tools(self, server: str = "http-mcp") -> set[str]:
         [status] = self._server.request("mcpServerStatus/list", {**self._thread, "serverName": server})["data"]
@@ -22,6 +24,22 @@ class Codex:
         """With no model, and so no approval, involved."""
         call = {"server": server, "tool": tool, "arguments": arguments}
         return Result(self._server.request("mcpServer/tool/call", {**self._thread, **call}))
+
+    def call_until_asked(self, **arguments: object) -> str:
+        """Starts a call of `http`, and gives the server's question that it stops at."""
+        self._call_id = self._server.next_id()
+        call = {**self._thread, "server": "http-mcp", "tool": "http", "arguments": arguments}
+        self._server.send_line(encode("mcpServer/tool/call", call, self._call_id))
+        while "id" not in (message := self._server.receive()):
+            pass
+        assert message.get("method") == "mcpServer/elicitation/request", message
+        self._question_id = message["id"]
+        return str(message["params"]["message"])
+
+    def answer(self, reply: Json) -> Result:
+        """Replies to that question, and gives the call's result."""
+        self._server.send_line(json.dumps({"id": self._question_id, "result": reply}).encode())
+        return self._server.wait(self._call_id)
 
     def take_turn(self) -> Json | None:
         """Lets the model act. Gives the question that Codex stopped to ask, if any."""
