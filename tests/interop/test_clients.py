@@ -35,7 +35,7 @@ def fetch_directly(url: str) -> bytes:
 
 def test_lists_the_tools(client: OfficialClient) -> None:
     tools = {tool["name"]: tool for tool in client.order("list")["tools"]}
-    assert set(tools) == {"http", "http_read"}
+    assert set(tools) == {"http", "http_get", "http_read", "http_api"}
     assert {"action", "url"} <= set(tools["http"]["inputSchema"]["properties"])
     assert tools["http_read"]["annotations"]["readOnlyHint"]
 
