@@ -116,11 +116,12 @@ fn the_index_survives_a_restart_and_follows_changes() {
 #[test]
 fn a_graphql_schema_gives_its_root_fields() {
     let home = Home::new();
-    let schema = "type Query { me: String }\ntype Mutation { addPet(name: String!, age: Int): ID }";
+    let schema = "type Query { pets: Pets }\ntype Pets { edges: [Edge!]! }\ntype Edge { node: Pet! }\ntype Pet { weight: Int }\ntype Mutation { addPet(name: String!, age: Int): ID }";
     let file = home.write("schema.graphql", schema);
     home.configure(format!("[profile.shop]\nbase_url = 'http://127.0.0.1:9'\ngraphql = '{}'", file.display()));
     let mut agent = home.agent();
     assert!(ask(&mut agent, json!({ "search": "create a pet" })).body().starts_with("mutation addPet"));
+    assert!(ask(&mut agent, json!({ "operation": "pets" })).body().contains("weight"));
     assert!(ask(&mut agent, json!({ "operation": "addPet" })).body().contains("name: String!"));
 }
 

@@ -7,6 +7,7 @@ use crate::api::text::clip;
 const LONGEST: usize = 1200;
 const DEEPEST: usize = 10;
 const DEEPEST_REQUIRED: usize = 5;
+const DEEPEST_NODE: usize = 2;
 /// An object with no more fields than this is likely an envelope, whose contents are what matters.
 const FEW_FIELDS: usize = 4;
 
@@ -147,7 +148,9 @@ impl Writer<'_> {
                 self.text.push('…');
                 break;
             }
-            self.field(field, inner_levels, depth);
+            // A connection's edges are there for their nodes.
+            let is_node = !is_request && depth <= DEEPEST_NODE && self.tables.text(field.name) == "node";
+            self.field(field, inner_levels.max(usize::from(is_node)), depth);
         }
         self.text.push('}');
     }
