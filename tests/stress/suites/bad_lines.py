@@ -17,10 +17,16 @@ VERSIONS = (HTTP1,)  # these lines never become a request
 LINE_LIMIT = 96 << 20
 
 
-def call_with(agent: Agent, arguments: str) -> Json:
-    """Sends arguments that Python's own encoder would not write; returns the reply, whether or not it has an id."""
+def call_with(agent: Agent, arguments: str, filler: bytes = b"") -> Json:
+    """Sends arguments that Python's own encoder would not write; returns the reply, whether or not it has an id.
+
+    `filler` takes the place of FILLER. It is never copied, since that would hold up the bystander's thread.
+    """
     params = f'{{"name":"http","arguments":{arguments}}}'
-    agent.send_line(f'{{"jsonrpc":"2.0","id":{agent.next_id()},"method":"tools/call","params":{params}}}'.encode())
+    line = f'{{"jsonrpc":"2.0","id":{agent.next_id()},"method":"tools/call","params":{params}}}\n'.encode()
+    before, _, after = line.partition(b"FILLER")
+    for part in (before, filler, after):
+        agent.lines.write(part)
     return agent.receive()
 
 
@@ -37,8 +43,9 @@ def assert_hangs_up(connection: socket.socket, rubbish: bytes) -> None:
 
 
 def test_a_line_over_the_limit(context: Context) -> None:
+    body = b"x" * LINE_LIMIT
     with siege(context) as s:
-        reply = call_with(s.agent, f'{{"action":"post","url":"{s.provider.url}/huge","body":"{"x" * LINE_LIMIT}"}}')
+        reply = call_with(s.agent, f'{{"action":"post","url":"{s.provider.url}/huge","body":"FILLER"}}', body)
         assert "error" in reply, str(reply)[:400]
         assert not s.provider.seen["/huge"]
         s.provider.assert_serves(s.agent)
@@ -57,10 +64,10 @@ def test_a_line_that_never_ends(context: Context) -> None:
 
 def test_a_huge_line_of_tiny_values(context: Context) -> None:
     """Parsed into a tree, each two bytes would take dozens."""
-    values = "0," * ((4 if context.quick else 45) << 20)
+    values = b"0," * ((4 if context.quick else 45) << 20)
     with siege(context, mib=768) as s:
-        for argument in (f'"timeout":[{values}0]', f'"retry":"[{values}0]"'):
-            assert_rejected(call_with(s.agent, f'{{"url":"{s.provider.url}",{argument}}}'), argument)
+        for argument in ('"timeout":[FILLER0]', '"retry":"[FILLER0]"'):
+            assert_rejected(call_with(s.agent, f'{{"url":"{s.provider.url}",{argument}}}', values), argument)
 
 
 def test_lines_that_are_not_requests(context: Context) -> None:
