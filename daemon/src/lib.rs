@@ -77,6 +77,7 @@ mod clock;
 mod error;
 mod ids;
 mod json;
+mod mcp_era;
 mod offload;
 mod redact;
 mod short_url;

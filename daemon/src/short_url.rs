@@ -3,7 +3,13 @@
 use url::{Position, Url};
 
 pub const LONGEST_SEGMENT: usize = 20;
+const LONGEST_METHOD: usize = 32;
 const MOST_SEGMENTS: usize = 24;
+
+/// The method that is listed beside it.
+pub fn method(name: &str) -> String {
+    name.chars().take(LONGEST_METHOD).collect()
+}
 
 pub fn of(url: &Url) -> String {
     let mut shown = [url.scheme(), "://", &url[Position::BeforeHost..Position::AfterPort]].concat();

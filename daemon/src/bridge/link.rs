@@ -13,11 +13,11 @@ use url::Url;
 
 use super::Bridge;
 use super::host::Host;
-use super::message::{MCP, MODERN_VERSION, Message, NEWEST_CLASSIC_VERSION, Object, UNSUPPORTED_VERSION};
+use super::message::{MCP, Message, NEWEST_CLASSIC_VERSION, Object, UNSUPPORTED_VERSION};
 use super::outcome::Outcome;
-use super::transport::SESSION_ID;
 use crate::error::{Because, Kind, Result};
 use crate::history::CallClass;
+use crate::mcp_era::{MODERN_VERSION, SESSION_ID};
 
 /// Some servers send no head before their first event.
 const TIME_TO_OPEN_STREAM: std::time::Duration = std::time::Duration::from_millis(500);

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use crate::error::{Because, Kind, Result};
+use crate::mcp_era;
 
-pub const MODERN_VERSION: &str = "2026-07-28";
 pub const NEWEST_CLASSIC_VERSION: &str = "2025-11-25";
 
 /// Starts the keys of `_meta` that a modern message carries.
@@ -124,7 +124,7 @@ impl Message {
     }
 
     pub fn is_modern(&self) -> bool {
-        self.meta("protocolVersion").as_str().is_some_and(|version| version >= MODERN_VERSION)
+        self.meta("protocolVersion").as_str().is_some_and(mcp_era::is_modern)
     }
 
     pub fn params_mut(&mut self) -> &mut Object {

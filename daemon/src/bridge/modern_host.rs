@@ -8,8 +8,9 @@ use serde_json::{Map, Value, json};
 use super::Bridge;
 use super::host::HostCall;
 use super::link::Link;
-use super::message::{MCP, MODERN_VERSION, Message, Object};
+use super::message::{MCP, Message, Object};
 use crate::error::Result;
+use crate::mcp_era::MODERN_VERSION;
 
 const LISTS: [&str; 3] = ["tools", "prompts", "resources"];
 const RESOURCES: &str = "resourceSubscriptions";

@@ -3,7 +3,7 @@
 use http::StatusCode;
 use serde_json::Value;
 
-use super::message::{Message, Object};
+use super::message::{INTERNAL_ERROR, Message, Object};
 use super::transport::Response;
 use crate::error::{Because, Error, Kind, Result, quote_start};
 
@@ -36,7 +36,7 @@ impl Outcome {
     pub fn may_mean_another_era(&self) -> bool {
         match self {
             Self::Refused { status, .. } => matches!(status.as_u16(), 400 | 404 | 405 | 406 | 415),
-            Self::Answered(answer) => answer.error_code().is_none_or(|code| code != -32603),
+            Self::Answered(answer) => answer.error_code().is_none_or(|code| code != INTERNAL_ERROR),
         }
     }
 

@@ -20,10 +20,10 @@ use crate::document::{EventScanner, Framing, is_event_stream};
 use crate::error::{Because, Error, Kind, Result, invalid};
 use crate::fetch::TimeoutKind;
 use crate::history::{CallClass, Label};
+use crate::mcp_era::SESSION_ID;
 use crate::offload;
 use crate::reply::Output;
 
-pub const SESSION_ID: &str = "mcp-session-id";
 /// A tool may work for long before its server says anything. Its host has a limit of its own.
 const TIME_FOR_TOOL: Duration = Duration::from_secs(600);
 const LONGEST_TITLE: usize = 80;

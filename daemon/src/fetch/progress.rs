@@ -5,7 +5,6 @@ use parking_lot::Mutex;
 
 use serde::{Deserialize, Serialize};
 
-const LONGEST_METHOD: usize = 32;
 const MOST_HOPS: usize = 20;
 
 /// One sending, as the history keeps it. A stored format.
@@ -59,7 +58,7 @@ impl Progress {
         status: Option<u16>,
         took: std::time::Duration,
     ) {
-        let method = request.method.as_str().chars().take(LONGEST_METHOD).collect();
+        let method = crate::short_url::method(request.method.as_str());
         let hop = Hop { method, url: crate::short_url::of(&request.url), status, ms: crate::clock::millis(took) };
         let mut state = self.0.lock();
         state.hops.truncate(MOST_HOPS - 1);

@@ -5,8 +5,6 @@ use url::Url;
 
 use crate::short_url;
 
-const LONGEST_METHOD: usize = 32;
-
 #[derive(Clone, Default, Serialize)]
 pub struct Label {
     /// Or the tool or action, for a call that is not a plain request.
@@ -17,12 +15,12 @@ pub struct Label {
 
 impl Label {
     pub fn of_request(method: &str, url: &Url) -> Self {
-        Self { method: method.chars().take(LONGEST_METHOD).collect(), url: short_url::of(url) }
+        Self { method: short_url::method(method), url: short_url::of(url) }
     }
 
     /// For a request that its profile refused, or that has no such profile.
     pub fn of_unsent(method: &str) -> Self {
-        Self { method: method.chars().take(LONGEST_METHOD).collect(), url: "(not sent)".into() }
+        Self { method: short_url::method(method), url: "(not sent)".into() }
     }
 
     pub fn of_tool(name: &str) -> Self {

@@ -7,7 +7,7 @@ use rmcp::model::{CallToolRequestParams, InputRequiredResult, ServerRequest};
 use rmcp::service::RequestContext;
 
 use crate::call::{Approvals, can_be_asked, decision_in, elicitation};
-use crate::json;
+use crate::{json, mcp_era};
 
 const KEY: &str = "approval";
 const PATIENCE: Duration = Duration::from_secs(600);
@@ -39,7 +39,7 @@ pub fn take_answer(request: &CallToolRequestParams, approvals: &Approvals) -> Op
 pub async fn ask(context: &RequestContext<RoleServer>, approvals: &Approvals, id: &str) -> Asked {
     let Some((question, ticket)) = approvals.question(id) else { return Asked::Dismissed };
     let request = elicitation(&question);
-    if context.protocol_version().is_some_and(|version| version.as_str() >= "2026-07-28") {
+    if context.protocol_version().is_some_and(|version| mcp_era::is_modern(version.as_str())) {
         let Ok(request) = serde_json::from_value(request) else { return Asked::Dismissed };
         return Asked::ByResult(InputRequiredResult::new(Some([(KEY.to_owned(), request)].into()), Some(ticket)));
     }

@@ -2,8 +2,7 @@
 
 use http::HeaderMap;
 
-const SESSION_ID: &str = "mcp-session-id";
-const FIRST_SESSIONLESS_REVISION: &[u8] = b"2026-07-28";
+use crate::mcp_era::{SESSION_ID, is_modern};
 
 pub fn opens_session(headers: &HeaderMap) -> bool {
     has_sessions(headers) && !headers.contains_key(SESSION_ID)
@@ -15,5 +14,5 @@ pub fn is_in_session(headers: &HeaderMap) -> bool {
 
 /// The earliest revisions sent no version.
 fn has_sessions(headers: &HeaderMap) -> bool {
-    headers.get("mcp-protocol-version").is_none_or(|version| version.as_bytes() < FIRST_SESSIONLESS_REVISION)
+    headers.get("mcp-protocol-version").is_none_or(|version| !is_modern(version))
 }
