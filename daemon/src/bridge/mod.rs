@@ -8,7 +8,7 @@ mod headers;
 mod host;
 mod link;
 mod listen;
-mod message;
+pub(crate) mod message;
 mod modern_host;
 mod outcome;
 mod relay;

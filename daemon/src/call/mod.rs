@@ -12,7 +12,7 @@ mod content;
 mod delivery;
 mod errand;
 mod execute;
-mod link;
+pub(crate) mod link;
 mod policy;
 mod prepare;
 mod services;
@@ -27,8 +27,7 @@ pub use cancellation::cancellation_notice;
 pub use delivery::{AsStream, IntoFile, Paging, StreamedBody};
 pub use errand::{Ending, Errand, FormValues, Item, Presentation, Request as ErrandRequest, Requests, Steps, Until};
 pub use execute::execute;
-#[cfg(any(test, fuzzing))]
-pub use link::next_link;
+
 pub use policy::Access;
 pub use prepare::label;
 pub use services::{CallSource, Services};

@@ -14,7 +14,7 @@ use tokio::sync::Semaphore;
 use super::worker::{Answer, OUT_OF_MEMORY, OUT_OF_TIME, Order, Source, Task};
 use super::{Filling, Filters, Markup, Notes, Submission};
 use crate::budget::Allowance;
-use crate::document::{Document, Syntax};
+use crate::document::Document;
 use crate::error::{Because, Kind, Result};
 use crate::{json, offload};
 
@@ -45,19 +45,12 @@ impl WorkerPool {
         filters: &Filters,
         allowance: &Allowance,
     ) -> Result<(String, Notes)> {
-        let source = Source {
-            media_type: document.media_type.clone(),
-            is_cut: document.aborted.is_some(),
-            syntax: document.syntax(),
-            pages: document.pages.clone(),
-        };
-        self.run_in_turn(Task::Filter(filters.clone(), source), document.data.as_bytes(), allowance).await
+        self.run_in_turn(Task::Filter(filters.clone(), Source::of(document)), document.data.as_bytes(), allowance).await
     }
 
     /// Fails if a program or a selector is wrong.
     pub async fn check(&self, filters: &Filters, allowance: &Allowance) -> Result<()> {
-        let no_pages = Source { media_type: String::new(), is_cut: false, syntax: Syntax::Other, pages: Vec::new() };
-        self.run_in_turn(Task::Filter(filters.clone(), no_pages), &[], allowance).await.map(drop)
+        self.run_in_turn(Task::Filter(filters.clone(), Source::of_no_pages()), &[], allowance).await.map(drop)
     }
 
     pub async fn fill_form(&self, page: &Document, filling: &Filling, allowance: &Allowance) -> Result<Submission> {

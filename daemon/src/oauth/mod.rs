@@ -7,7 +7,7 @@ mod client;
 mod device;
 mod discovery;
 mod endpoint;
-mod provider_reply;
+pub(crate) mod provider_reply;
 mod registration;
 mod resource;
 mod transport;

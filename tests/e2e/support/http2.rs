@@ -36,6 +36,7 @@ static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap());
 const MOST_STREAMS: u32 = 100;
 
 thread_local! {
+    #[allow(clippy::missing_const_for_thread_local, reason = "for Windows, clippy overlooks the `const`")]
     static IS_CHOSEN: Cell<bool> = const { Cell::new(false) };
 }
 

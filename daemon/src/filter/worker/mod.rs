@@ -20,7 +20,7 @@ use cpu_time::ProcessTime;
 pub use find::Markup;
 pub use html::{Entry, Filling, FormEncoding, Submission};
 pub use protocol::Notes;
-pub(super) use protocol::{Answer, Order, Source, Task};
+pub(crate) use protocol::{Answer, Order, Source, Task};
 
 use crate::api::Api;
 use crate::config::MAX_BODY;
@@ -72,7 +72,7 @@ pub fn run() -> io::Result<()> {
     Ok(())
 }
 
-fn perform(task: Task, input: &[u8], notes: &mut Notes) -> Filtered {
+pub(crate) fn perform(task: Task, input: &[u8], notes: &mut Notes) -> Filtered {
     let text = || str::from_utf8(input).map_err(|error| error.to_string());
     match task {
         Task::Filter(filters, source) => pipeline::run(&filters, &source, input, notes),

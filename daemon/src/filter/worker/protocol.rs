@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::{Filling, Markup};
-use crate::document::Syntax;
+use crate::document::{Document, Syntax};
 use crate::filter::Filters;
 use crate::warnings::Warnings;
 
@@ -34,6 +34,22 @@ pub struct Source {
     pub is_cut: bool,
     pub syntax: Syntax,
     pub pages: Vec<(Url, Range<usize>)>,
+}
+
+impl Source {
+    pub fn of(document: &Document) -> Self {
+        Self {
+            media_type: document.media_type.clone(),
+            is_cut: document.aborted.is_some(),
+            syntax: document.syntax(),
+            pages: document.pages.clone(),
+        }
+    }
+
+    /// With this, filters are only compiled.
+    pub fn of_no_pages() -> Self {
+        Self { media_type: String::new(), is_cut: false, syntax: Syntax::Other, pages: Vec::new() }
+    }
 }
 
 #[derive(Serialize, Deserialize)]
