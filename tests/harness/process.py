@@ -43,6 +43,16 @@ class Process:
         user, system = self._stat()[11:13]
         return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
 
+    def family_cpu_seconds(self) -> float:
+        """With that of its children, running or ended."""
+        while True:
+            reaped = self._stat()[13:15]
+            with suppress(*GONE):
+                total = self.cpu_seconds() + sum(child.cpu_seconds() for child in self.children(zombies=True))
+                # A child that was reaped meanwhile would be missed.
+                if self._stat()[13:15] == reaped:
+                    return total + sum(map(int, reaped)) / os.sysconf("SC_CLK_TCK")
+
     def bytes_read(self) -> int:
         """By `read` and its kin, whether from the disk or the page cache."""
         return self._field("io", "rchar")
@@ -68,13 +78,13 @@ class Process:
                 counts[task.name] = self._field(f"task/{task.name}/status", "voluntary_ctxt_switches")
         return counts
 
-    def children(self) -> list["Process"]:
+    def children(self, *, zombies: bool = False) -> list["Process"]:
         found = []
         for folder in Path("/proc").glob("[0-9]*"):
             other = Process(int(folder.name))
             with suppress(*GONE):
                 state, parent = other._stat()[:2]
-                if int(parent) == self.pid and state != b"Z":
+                if int(parent) == self.pid and (zombies or state != b"Z"):
                     found.append(other)
         return found
 

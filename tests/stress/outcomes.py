@@ -1,6 +1,16 @@
-"""Assertions on how a call or a start failed."""
+"""Assertions on what a call gave, and on how it or a start failed."""
+
+from collections.abc import Sequence
 
 from harness import Home, Result, RpcError
+
+
+def assert_same(got: Sequence[object], expected: Sequence[object]) -> None:
+    """Names the first difference, since either may be megabytes long."""
+    if got != expected:
+        at = next((n for n, (a, b) in enumerate(zip(got, expected, strict=False)) if a != b), None)
+        where = "" if at is None else f"; at {at}, {got[at : at + 40]!r:.300} for {expected[at : at + 40]!r:.300}"
+        raise AssertionError(f"{len(got)} long, expected {len(expected)}{where}")
 
 
 def assert_refused(result: Result, *kinds: str) -> None:

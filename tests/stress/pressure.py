@@ -4,8 +4,18 @@ import os
 import select
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
 
 from harness import Agent, wait_until
+
+T = TypeVar("T")
+
+
+def in_parallel(agents: list[Agent], work: Callable[[int, Agent], T]) -> list[T]:
+    """Each agent works in a thread of its own, and is told its number."""
+    with ThreadPoolExecutor(len(agents)) as pool:
+        return list(pool.map(work, range(len(agents)), agents))
 
 
 def settled(count: Callable[[], int], at_least: int) -> int:

@@ -1,6 +1,7 @@
 """A loopback server whose handlers write raw bytes, so that they can break any rule of HTTP."""
 
 import io
+import json
 import socket
 import socketserver
 import threading
@@ -13,10 +14,16 @@ from urllib.parse import parse_qsl, urlsplit
 
 @dataclass(frozen=True)
 class Request:
+    method: str
     path: str
     query: dict[str, str]
-    cookie: str
+    #: By their names in lower case.
+    headers: dict[str, str]
     body: bytes
+
+    @property
+    def cookie(self) -> str:
+        return self.headers.get("cookie", "")
 
 
 # Yields what to send. The connection then serves another request, unless the handler yielded HANG_UP.
@@ -31,6 +38,10 @@ def head(*headers: str, status: int = 200) -> bytes:
 
 def response(body: bytes = b"", *headers: str, status: int = 200, kind: str = "text/plain") -> bytes:
     return head(f"Content-Type: {kind}", f"Content-Length: {len(body)}", *headers, status=status) + body
+
+
+def json_response(value: object, *headers: str, status: int = 200) -> bytes:
+    return response(json.dumps(value).encode(), *headers, status=status, kind="application/json")
 
 
 class Connection(socketserver.StreamRequestHandler):
@@ -53,7 +64,7 @@ class Connection(socketserver.StreamRequestHandler):
             length = int(headers.get("content-length", 0))
             if (body := self.server.read_body(self.rfile, length)) is None:
                 return
-            yield Request(url.path, dict(parse_qsl(url.query)), headers.get("cookie", ""), body)
+            yield Request(words[0].decode(), url.path, dict(parse_qsl(url.query)), headers, body)
 
     def headers(self) -> dict[str, str]:
         # Not `http.client`'s parser, which refuses the long Cookie lines that some tests must see.

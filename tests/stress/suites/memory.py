@@ -1,13 +1,12 @@
 """Callers who together ask for far more than the daemon's memory budget."""
 
 import gzip
-from concurrent.futures import ThreadPoolExecutor
 
 from harness import Agent, Json, Result
 from harness.agent import encode
 
 from ..context import Context
-from ..pressure import send_without_reading, settled
+from ..pressure import in_parallel, send_without_reading, settled
 from ..server import Server, Sink, response
 from ..siege import siege
 
@@ -24,12 +23,11 @@ def serve_string(context: Context, length: int) -> Server:
 
 
 def all_at_once(agents: list[Agent], calls: int, arguments: Json) -> list[Result]:
-    def share(agent: Agent) -> list[Result]:
+    def share(_: int, agent: Agent) -> list[Result]:
         started = [agent.start(arguments) for _ in range(calls // len(agents))]
         return [agent.wait(call, LONGEST_WAIT) for call in started]
 
-    with ThreadPoolExecutor(len(agents)) as pool:
-        return [result for results in pool.map(share, agents) for result in results]
+    return [result for results in in_parallel(agents, share) for result in results]
 
 
 def assert_large_reads_finish(context: Context, agents: int) -> None:
