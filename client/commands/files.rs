@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use http_mcp_proto::{Home, os};
@@ -23,19 +23,6 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
         draft.persist(&path).map(drop).map_err(|error| error.error)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
-}
-
-/// The path that a host or service manager should run. One on `PATH` is preferred to where it
-/// leads, since package managers keep that link and replace its target.
-pub fn installed_binary() -> Result<PathBuf> {
-    let own = std::env::current_exe()?;
-    let is_own = |candidate: &PathBuf| {
-        candidate.is_absolute() && fs::canonicalize(candidate).ok() == fs::canonicalize(&own).ok()
-    };
-    let folders = std::env::var_os("PATH").unwrap_or_default();
-    let on_path =
-        std::env::split_paths(&folders).map(|folder| folder.join(own.file_name().unwrap_or_default())).find(is_own);
-    Ok(on_path.unwrap_or(own))
 }
 
 /// Other users can read a command's arguments. A browser is therefore given a private page that

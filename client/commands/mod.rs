@@ -9,6 +9,7 @@ mod errand;
 mod files;
 pub mod history;
 pub mod install;
+mod lasting_binary;
 pub mod profiles;
 pub mod request;
 pub mod service;

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail, ensure};
 use http_mcp::terminal::say;
 use http_mcp_proto::Home;
 
+use super::lasting_binary::LastingBinary;
 use super::{daemon, files};
 
 const SOCKET: &str = "http-mcp.socket";
@@ -15,6 +16,7 @@ const SERVICE: &str = "http-mcp.service";
 
 pub fn install(only_print: bool) -> Result<()> {
     let (home, units) = (Home::locate()?, units()?);
+    LastingBinary::locate()?.keep()?;
     if only_print {
         return units.iter().try_for_each(|(path, content)| say(format_args!("# {}\n{content}", path.display())));
     }
@@ -58,7 +60,7 @@ pub fn uninstall() -> Result<()> {
 /// Each file's place, and the shipped text with this installation's paths in it.
 fn units() -> Result<Vec<(PathBuf, String)>> {
     ensure!(cfg!(unix), "there is no service on Windows: the first call starts the daemon");
-    let (user, binary) = (Home::user_folder()?, files::installed_binary()?.display().to_string());
+    let (user, binary) = (Home::user_folder()?, LastingBinary::locate()?.path.display().to_string());
     // A profile's secret commands are looked up on the user's PATH, which a service lacks.
     let chosen_home = Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string()));
     let variables = env::var("PATH").ok().map(|path| ("PATH", path)).into_iter().chain(chosen_home);

@@ -13,6 +13,7 @@ use http_mcp_proto::Home;
 use http_mcp_proto::launch::{CERTIFICATE_VARIABLES, DESKTOP_VARIABLES};
 
 use super::files;
+use super::lasting_binary::LastingBinary;
 
 const NAME: &str = "http-mcp";
 const BOM: &str = "\u{feff}";
@@ -60,7 +61,7 @@ impl Host {
     }
 
     /// `remote` is the profile to connect to, if the entry is not for our own tools.
-    fn entry(self, remote: Option<String>) -> Result<Entry> {
+    fn entry(self, binary: &LastingBinary, remote: Option<String>) -> Result<Entry> {
         let mut env = Vec::new();
         if remote.is_none() {
             env.extend([("HTTP_MAX_CHARS", self.chars_shown_whole().to_string()), ("HTTP_BRIEF", "1".into())]);
@@ -79,7 +80,7 @@ impl Host {
         Ok(Entry {
             arguments: remote.iter().flat_map(|name| ["connect".to_owned(), name.clone()]).collect(),
             name: remote.unwrap_or_else(|| NAME.to_owned()),
-            command: files::installed_binary()?.display().to_string(),
+            command: binary.path.display().to_string(),
             env,
             forwarded,
         })
@@ -111,7 +112,10 @@ pub fn run(host: Host, remote: Option<String>, only_print: bool) -> Result<()> {
     if let Some(name) = &remote {
         super::profiles::check_exists(name)?;
     }
-    let entry = host.entry(remote)?;
+    let binary = LastingBinary::locate()?;
+    // Even for `--print`, since what it shows must work.
+    binary.keep()?;
+    let entry = host.entry(&binary, remote)?;
     let name = &entry.name;
     let path = host.config_file()?;
     if only_print {

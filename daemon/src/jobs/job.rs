@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
+use super::StoredResult;
 use crate::actors::Scheduler;
 use crate::clock::{self, Millis};
 use crate::error::{Because, Kind, Result, internal};
@@ -27,6 +28,8 @@ pub struct Job {
     due: Notify,
     cancelled: CancellationToken,
     ended: CancellationToken,
+    /// For whoever is waiting as it ends, who is then spared reading it back from the disk.
+    result: Mutex<Option<StoredResult>>,
 }
 
 impl Job {
@@ -40,6 +43,7 @@ impl Job {
             due: Notify::new(),
             cancelled: CancellationToken::new(),
             ended: CancellationToken::new(),
+            result: Mutex::default(),
         })
     }
 
@@ -83,12 +87,15 @@ impl Job {
         self.cancelled.cancel();
     }
 
-    pub(super) fn announce_end(&self) {
+    pub(super) fn announce_end(&self, saved_result: Option<StoredResult>) {
+        *self.result.lock() = saved_result;
         self.ended.cancel();
     }
 
-    pub(super) async fn ended(&self) {
+    /// Only the first to ask gets the result.
+    pub(super) async fn ended(&self) -> Option<StoredResult> {
         self.ended.cancelled().await;
+        self.result.lock().take()
     }
 
     /// Marks it as running, unless it is too late for that.

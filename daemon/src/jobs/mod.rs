@@ -19,10 +19,10 @@ use crate::actors::{Scheduler, Scope};
 use crate::clock::{self, Alarm, Millis};
 use crate::error::{Because, Error, Kind, Result, internal};
 use crate::history::Label;
-use crate::ids;
 use crate::reply::{Output, Reply};
 use crate::responses::Responses;
 use crate::store::{JobOutcome, JobRow, JobState, RESULT_LIFETIME, Store};
+use crate::{ids, offload};
 
 const MOST_UNFINISHED: usize = 1000;
 const MOST_REMEMBERED_RESPONSES: usize = 2000;
@@ -124,13 +124,14 @@ impl Jobs {
         let id = row.id.clone();
         let error = reply.error_kind().as_ref().map(crate::json::name);
         let outcome = JobOutcome { http_status: job.progress().last_status(), error };
-        let result = stored_result::encode(reply, &self.responses).await;
+        let result = StoredResult::of(reply, &self.responses).await;
+        let (text, result) = offload::blocking(move || (result.encode(), result)).await;
         // The store logs a failure; `result` then tells the job's reader.
-        let _ = self.store.end_job(row, outcome, result).done().await;
+        let saved = self.store.end_job(row, outcome, text).done().await;
         self.unfinished.lock().remove(&id);
         self.result_expiry.ring_by(clock::now() + RESULT_LIFETIME);
         let _ = self.scheduler.unschedule(id).await;
-        job.announce_end();
+        job.announce_end(saved.ok().map(|()| result));
     }
 
     /// The id of an ended job's response, if that is known and in memory.
@@ -141,25 +142,16 @@ impl Jobs {
 
     /// The job's result or, if it has none within `patience`, its progress. Its response is then kept again.
     pub async fn result(&self, id: &str, scope: &Scope, patience: Duration) -> Result<Output> {
-        if let Some(job) = self.find(id, scope)
-            && tokio::time::timeout(patience, job.ended()).await.is_err()
-        {
-            let row = job.row();
-            return Ok(Output::new(&Unfinished {
-                job_id: id,
-                status: "running",
-                attempts: Some(row.attempts),
-                progress: Some(job.progress().report()),
-                next_attempt_in_ms: (row.state == JobState::Waiting).then(|| clock::millis(clock::until(row.due_at))),
-            }));
+        let mut at_hand = None;
+        if let Some(job) = self.find(id, scope) {
+            let Ok(result) = tokio::time::timeout(patience, job.ended()).await else { return Ok(progress_of(&job)) };
+            at_hand = result.map(|result| (job.row(), result));
         }
-        let stored = self.store.job(id.to_owned()).done().await?;
-        let (row, text) = stored.filter(|(row, _)| scope.reaches(&row.owner)).ok_or_else(not_found)?;
-        if !row.state.has_ended() {
-            let problem = "the job ended, but its result could not be saved; check that the disk has room";
-            return Err(Kind::File.because(problem));
-        }
-        let StoredResult { output, response } = stored_result::decode(text).await?;
+        let (row, result) = match at_hand {
+            Some(found) => found,
+            None => self.read_result(id, scope).await?,
+        };
+        let (output, response) = result.into_output();
         if let Some((response_id, saved)) = response {
             if !self.responses.has(&response_id) {
                 self.responses.restore(response_id.clone(), saved).await;
@@ -167,6 +159,16 @@ impl Jobs {
             self.response_ids.lock().insert(row.id, (row.owner, response_id));
         }
         Ok(output)
+    }
+
+    async fn read_result(&self, id: &str, scope: &Scope) -> Result<(JobRow, StoredResult)> {
+        let stored = self.store.job(id.to_owned()).done().await?;
+        let (row, text) = stored.filter(|(row, _)| scope.reaches(&row.owner)).ok_or_else(not_found)?;
+        if !row.state.has_ended() {
+            let problem = "the job ended, but its result could not be saved; check that the disk has room";
+            return Err(Kind::File.because(problem));
+        }
+        Ok((row, StoredResult::decode(text).await?))
     }
 
     /// Says whether the job was still unfinished.
@@ -217,6 +219,17 @@ impl Jobs {
     fn find(&self, id: &str, scope: &Scope) -> Option<Arc<Job>> {
         self.unfinished.lock().get(id).filter(|job| scope.reaches(&job.row().owner)).cloned()
     }
+}
+
+fn progress_of(job: &Job) -> Output {
+    let row = job.row();
+    Output::new(&Unfinished {
+        job_id: &row.id,
+        status: "running",
+        attempts: Some(row.attempts),
+        progress: Some(job.progress().report()),
+        next_attempt_in_ms: (row.state == JobState::Waiting).then(|| clock::millis(clock::until(row.due_at))),
+    })
 }
 
 async fn erase_results_when_due(store: Store, alarm: Alarm) {

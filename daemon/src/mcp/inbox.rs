@@ -7,17 +7,14 @@ use futures_util::stream::{self, BoxStream, StreamExt};
 use http_mcp_proto::{ToDaemon, frame};
 use interprocess::local_socket::tokio::Stream;
 use parking_lot::Mutex;
-use rmcp::model::{
-    CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage, ClientRequest, GetMeta,
-    JsonRpcMessage, JsonRpcVersion2_0, RequestId,
-};
-use serde::Deserialize;
+use rmcp::model::ClientJsonRpcMessage;
 use tokio::io::ReadHalf;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::codec::{FramedRead, LengthDelimitedCodec};
 
+use super::message;
+use crate::offload;
 use crate::reply::Reply;
-use crate::{json, offload};
 
 /// A request holds its permits until its reply is written, so a host that stops reading holds
 /// bounded memory. Past this many, its lines are no longer read.
@@ -104,29 +101,7 @@ impl Inbox {
                 _memory_permits: Arc::clone(&self.memory_permits).acquire_many_owned(memory_permits).await.ok()?,
             }));
         }
-        let message = offload::blocking_if_large(line.len(), move || parse(&line)).await;
+        let message = offload::blocking_if_large(line.len(), move || message::parse(&line)).await;
         Some(Incoming { request, message })
     }
-}
-
-/// rmcp finds a message's type by trying each in turn, which costs more than a small request does.
-/// So the commonest is tried first.
-fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
-    #[derive(Deserialize)]
-    struct ToolCall {
-        #[serde(rename = "jsonrpc")]
-        _version: JsonRpcVersion2_0,
-        #[serde(rename = "method")]
-        _method: CallToolRequestMethod,
-        id: RequestId,
-        params: CallToolRequestParams,
-    }
-    json::check_size(line)?;
-    let Ok(ToolCall { id, mut params, .. }) = serde_json::from_slice(line) else { return serde_json::from_slice(line) };
-    let meta = params.meta.take();
-    let mut request = ClientRequest::CallToolRequest(CallToolRequest::new(params));
-    if let Some(meta) = meta {
-        *request.get_meta_mut() = meta;
-    }
-    Ok(JsonRpcMessage::request(request, id))
 }

@@ -3,6 +3,7 @@
 mod asking;
 mod handler;
 mod inbox;
+pub mod message;
 mod outbox;
 mod progress;
 mod socket;

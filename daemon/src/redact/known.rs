@@ -23,10 +23,10 @@ pub struct Redactor(Secrets);
 impl Redactor {
     /// For tokens that a provider has just issued to the caller itself.
     pub fn without(&self, exempt: &[SecretString]) -> Self {
-        if exempt.is_empty() {
+        let is_exempt = |secret: &Secret| exempt.iter().any(|text| secret.is(text.expose_secret()));
+        if exempt.is_empty() || !self.0.list.iter().any(|secret| is_exempt(secret)) {
             return self.clone();
         }
-        let is_exempt = |secret: &Secret| exempt.iter().any(|text| secret.is(text.expose_secret()));
         Self(self.0.list.iter().filter(|secret| !is_exempt(secret)).cloned().collect())
     }
 }

@@ -10,10 +10,11 @@ mod stream_mask;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 pub use known::{KnownSecrets, Redactor};
 use pattern::Pattern;
 pub use secret::Secret;
@@ -33,7 +34,9 @@ pub struct Secrets {
 impl FromIterator<Arc<Secret>> for Secrets {
     fn from_iter<I: IntoIterator<Item = Arc<Secret>>>(secrets: I) -> Self {
         let mut secrets = Self { list: secrets.into_iter().collect(), anchors: None };
-        secrets.anchors = AhoCorasick::new(secrets.patterns().flat_map(|pattern| &pattern.anchors)).ok();
+        let anchors: BTreeSet<_> = secrets.patterns().flat_map(|pattern| &pattern.anchors).collect();
+        // Only with a leftmost kind does it search with vector instructions.
+        secrets.anchors = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(anchors).ok();
         secrets
     }
 }

@@ -108,6 +108,10 @@ impl Reply {
         self.approval_id.as_deref()
     }
 
+    pub fn take_body(&mut self) -> Option<String> {
+        self.body.take()
+    }
+
     pub fn take_image(&mut self) -> Option<Image> {
         self.image.take()
     }

@@ -18,7 +18,9 @@ use crate::warnings::Warnings;
 pub struct SavedView {
     media_type: String,
     is_base64: bool,
-    data: String,
+    /// It is stored after the JSON.
+    #[serde(default, skip_serializing)]
+    pub data: String,
     pages: Vec<(Url, Range<usize>)>,
     aborted: Option<AbortReason>,
     redacted: bool,

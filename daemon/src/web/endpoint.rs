@@ -12,10 +12,10 @@ use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 
 use super::revision;
 use crate::error::{Because, Kind, Result};
-use crate::json;
 use crate::keys::Key;
-use crate::mcp::Handler;
+use crate::mcp::{Handler, message};
 use crate::tool::Toolbox;
+use crate::{json, offload};
 
 const MOST_SESSIONS: usize = 2048;
 const SESSION_IDLE: Duration = Duration::from_secs(3600);
@@ -48,9 +48,14 @@ impl Endpoint {
             return Err(Kind::Busy
                 .because(format!("{MOST_SESSIONS} MCP sessions are open; end those that are done with DELETE")));
         }
-        json::check_size(&body)
-            .map_err(|error| Kind::TooLarge.because(format!("the message is too large: {error}")))?;
+        let body = offload::blocking_if_large(body.len(), || lighten(body)).await?;
         head.extensions.insert(key.holder.clone());
         Ok(Box::pin(self.service.handle(http::Request::from_parts(head, Full::new(body)))).await.into_response())
     }
+}
+
+/// rmcp would build the tree of a large `json` argument, and on the thread that all agents share.
+fn lighten(body: Bytes) -> Result<Bytes> {
+    json::check_size(&body).map_err(|error| Kind::TooLarge.because(format!("the message is too large: {error}")))?;
+    Ok(message::with_large_json_as_text(&body).map_or(body, |message| json::text(&message).into()))
 }

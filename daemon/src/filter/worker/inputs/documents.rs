@@ -47,7 +47,7 @@ impl From<&Json> for Value {
         match json {
             Json::Null => Self::Null,
             Json::Bool(truth) => (*truth).into(),
-            Json::Number(number) => Number::from_json(&number.to_string()).into(),
+            Json::Number(number) => Number::parse(&number.to_string()).into(),
             Json::String(text) => text.as_str().into(),
             Json::Array(items) => items.iter().map(Self::from).collect(),
             Json::Object(fields) => {

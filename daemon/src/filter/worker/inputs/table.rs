@@ -53,7 +53,7 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
         }
         let mut object = blank.clone();
         let fields = row.iter().map(|field| if is_spaced { field.trim_start() } else { field });
-        object.values_mut().zip(fields).for_each(|(value, field)| *value = field.into());
+        object.values_mut().iter_mut().zip(fields).for_each(|(value, field)| *value = field.into());
         objects.push(object.into());
     }
     if let Some(first) = short_lines.first() {

@@ -52,7 +52,7 @@ impl Element {
         match self.fields.get_mut(&name) {
             Some(Value::Array(earlier)) => Rc::make_mut(earlier).push(value),
             Some(first) => *first = vec![std::mem::take(first), value].into(),
-            None => drop(self.fields.insert(name, value)),
+            None => self.fields.insert(name, value),
         }
     }
 }

@@ -5,14 +5,14 @@ use std::cmp::Ordering;
 use jaq_core::ValT;
 
 use super::Builtin;
-use crate::filter::worker::jq::value::{Error, Result, Value, sorted_keys};
+use crate::filter::worker::jq::value::{Error, Result, Value};
 
 pub fn all() -> Vec<Builtin> {
     vec![
         builtin!("length", |input| length(&input)),
         builtin!("keys_unsorted", |input| keys(input)),
         builtin!("keys", |input| match &input {
-            Value::Object(object) => Ok(sorted_keys(object).into_iter().cloned().map(Value::Text).collect()),
+            Value::Object(object) => Ok(object.sorted_keys().into_iter().cloned().map(Value::Text).collect()),
             _ => keys(input),
         }),
         builtin!("has", |input, key| has(&input, &key)),

@@ -109,27 +109,23 @@ impl<'t> Search<'t> {
         let describe = |found: Found| {
             let names = self.regex.capture_names().skip(1);
             let groups = names.zip(found.groups).map(|(name, range)| {
-                let mut group = self.describe(range, &mut counter);
+                let is_empty = range.as_ref().is_none_or(Range::is_empty);
+                let [offset, length, string] = self.describe(range, &mut counter);
+                let name = ("name", name.into());
                 // jq's order of keys differs for a group that holds nothing.
-                if group["length"] == Value::from(0usize) {
-                    group.swap_indices(1, 2);
-                }
-                group.insert("name".into(), name.into());
-                Value::from(group)
+                Value::object(if is_empty { [offset, string, length, name] } else { [offset, length, string, name] })
             });
             let groups = groups.collect();
-            let mut whole = self.describe(Some(found.whole), &mut counter);
-            whole.insert("captures".into(), groups);
-            Value::from(whole)
+            let [offset, length, string] = self.describe(Some(found.whole), &mut counter);
+            Value::object([offset, length, string, ("captures", groups)])
         };
         Ok(self.find_all()?.into_iter().map(describe).collect())
     }
 
-    fn describe(&self, range: Option<Range<usize>>, counter: &mut CharCounter<'_>) -> Object {
+    fn describe(&self, range: Option<Range<usize>>, counter: &mut CharCounter<'_>) -> [(&'static str, Value); 3] {
         let offset = range.as_ref().map_or(-1, |range| counter.before(range.start) as i64);
         let length = range.clone().map_or(0, |range| self.text[range].chars().count());
-        let fields = [("offset", offset.into()), ("length", length.into()), ("string", self.string(&range))];
-        fields.into_iter().map(|(key, value)| (key.into(), value)).collect()
+        [("offset", offset.into()), ("length", length.into()), ("string", self.string(&range))]
     }
 }
 

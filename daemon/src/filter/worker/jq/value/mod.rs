@@ -2,6 +2,7 @@
 
 mod decimal;
 mod number;
+mod object;
 mod operators;
 mod paths;
 mod read;
@@ -11,15 +12,14 @@ use std::cmp::Ordering;
 use std::rc::Rc;
 
 use ecow::EcoString;
-use indexmap::IndexMap;
+
 use jaq_core::box_iter::{BoxIter, box_once};
 use jaq_core::path::Opt;
 use jaq_core::val::Range;
 use jaq_core::{ValT, ValX};
 pub use number::Number;
+pub use object::Object;
 pub use read::read_json;
-
-pub type Object = IndexMap<EcoString, Value, foldhash::fast::RandomState>;
 pub type Error = jaq_core::Error<Value>;
 pub type Result<T = Value> = std::result::Result<T, Error>;
 
@@ -96,9 +96,9 @@ impl Value {
                 first_difference(left.iter().zip(right.iter())).then(left.len().cmp(&right.len()))
             }
             (Self::Object(left), Self::Object(right)) => {
-                let keys = sorted_keys(left);
-                let by_values = || first_difference(keys.iter().map(|key| (&left[*key], &right[*key])));
-                keys.cmp(&sorted_keys(right)).then_with(by_values)
+                let keys = left.sorted_keys();
+                let by_values = || first_difference(keys.iter().filter_map(|key| left.get(key).zip(right.get(key))));
+                keys.cmp(&right.sorted_keys()).then_with(by_values)
             }
             _ => self.rank().cmp(&other.rank()),
         }
@@ -123,12 +123,6 @@ impl Value {
     fn not_iterable<T: 'static>(&self) -> BoxIter<'static, Result<T>> {
         box_once(Err(self.is_not("an array or an object, to iterate over it")))
     }
-}
-
-pub fn sorted_keys(object: &Object) -> Vec<&EcoString> {
-    let mut keys: Vec<_> = object.keys().collect();
-    keys.sort_unstable();
-    keys
 }
 
 fn first_difference<'a>(pairs: impl Iterator<Item = (&'a Value, &'a Value)>) -> Ordering {
@@ -205,8 +199,9 @@ impl ValT for Value {
     fn key_values(self) -> BoxIter<'static, Result<(Self, Self)>> {
         match self {
             Self::Array(items) => Box::new((0..items.len()).map(move |at| Ok((at.into(), items[at].clone())))),
-            Self::Object(object) => Box::new((0..object.len()).filter_map(move |at| {
-                object.get_index(at).map(|(key, value)| Ok((key.clone().into(), value.clone())))
+            Self::Object(object) => Box::new((0..object.len()).map(move |at| {
+                let (key, value) = object.entry_at(at);
+                Ok((key.clone().into(), value.clone()))
             })),
             other => other.not_iterable(),
         }
@@ -215,7 +210,7 @@ impl ValT for Value {
     fn values(self) -> BoxIter<'static, Result> {
         match self {
             Self::Array(items) => Box::new((0..items.len()).map(move |at| Ok(items[at].clone()))),
-            Self::Object(object) => Box::new((0..object.len()).map(move |at| Ok(object[at].clone()))),
+            Self::Object(object) => Box::new((0..object.len()).map(move |at| Ok(object.entry_at(at).1.clone()))),
             other => other.not_iterable(),
         }
     }

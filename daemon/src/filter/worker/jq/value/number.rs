@@ -21,17 +21,14 @@ pub enum Number {
 
 impl Number {
     pub fn parse(text: &str) -> Option<Self> {
+        if is_in_usual_spelling(text) {
+            return Some(Self::written(text));
+        }
         match Decimal::parse(text) {
             Some(decimal) => Some(Self::written(&decimal.to_string())),
             // NaN and the infinities.
             None => text.parse().ok().map(Self::Float),
         }
-    }
-
-    /// `text` is a JSON number, which is nearly always in jq's spelling already.
-    pub fn from_json(text: &str) -> Option<Self> {
-        let is_respelled = text.contains(['e', 'E']) || text.trim_start_matches('-').starts_with("0.000000");
-        if is_respelled { Self::parse(text) } else { Some(Self::written(text)) }
     }
 
     fn written(text: &str) -> Self {
@@ -148,6 +145,20 @@ impl Number {
 
     pub fn magnitude(&self) -> Self {
         if self.to_f64().is_sign_negative() { self.negated() } else { self.clone() }
+    }
+}
+
+/// Whether jq would print it just so, as it does nearly every number.
+fn is_in_usual_spelling(text: &str) -> bool {
+    let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let (whole, rest) = unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
+    match (whole, rest) {
+        ([] | [b'0', _, ..], _) => false,
+        (_, []) => true,
+        (_, [b'.', fraction @ ..]) => {
+            !fraction.is_empty() && fraction.iter().all(u8::is_ascii_digit) && !unsigned.starts_with(b"0.000000")
+        }
+        _ => false,
     }
 }
 

@@ -64,8 +64,8 @@ impl Mul for Value {
 }
 
 fn merge_deeply(target: &mut Object, changes: &Object) {
-    for (key, change) in changes {
-        match (target.entry(key.clone()).or_default(), change) {
+    for (key, change) in changes.iter() {
+        match (target.place_of(key.clone()), change) {
             (Value::Object(inner), Value::Object(change)) => merge_deeply(Rc::make_mut(inner), change),
             (value, _) => *value = change.clone(),
         }

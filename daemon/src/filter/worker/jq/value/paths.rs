@@ -65,7 +65,7 @@ impl Value {
         }
         match (&mut *self, key) {
             (Self::Object(object), Self::Text(key)) => {
-                Rc::make_mut(object).entry(key.clone()).or_default().change_at(rest, change)
+                Rc::make_mut(object).place_of(key.clone()).change_at(rest, change)
             }
             (Self::Array(items), Self::Number(_)) => {
                 let at = position(key, items.len()).filter(|at| *at <= LAST_INDEX.max(items.len()));
@@ -116,7 +116,7 @@ impl Value {
         };
         for key in keys {
             let places = match (&*self, key) {
-                (Self::Object(object), Self::Text(key)) => object.get_index_of(key).map_or(0..0, |at| at..at + 1),
+                (Self::Object(object), Self::Text(key)) => object.position(key).map_or(0..0, |at| at..at + 1),
                 (Self::Array(_), Self::Number(_)) => position(key, stays.len()).map_or(0..0, |at| at..at + 1),
                 (Self::Array(_), Self::Object(slice)) => ends(slice).and_then(|it| span(it.0, it.1, stays.len()))?,
                 _ => return Err(self.cannot_index(key)),
@@ -126,7 +126,10 @@ impl Value {
         let mut verdicts = stays.into_iter();
         match self {
             Self::Array(items) => Rc::make_mut(items).retain(|_| verdicts.next() == Some(true)),
-            Self::Object(object) => Rc::make_mut(object).retain(|_, _| verdicts.next() == Some(true)),
+            Self::Object(object) => {
+                let kept = object.iter().filter(|_| verdicts.next() == Some(true));
+                *object = Rc::new(kept.map(|(key, value)| (key.clone(), value.clone())).collect());
+            }
             _ => {}
         }
         Ok(())

@@ -7,11 +7,12 @@ use hifijson::str::LexWrite as _;
 use hifijson::token::Lex;
 use hifijson::{Error, Expect, Read as _, SliceLexer};
 
-use super::{Number, Object, Value};
+use super::object::KeyLists;
+use super::{Number, Value};
 
 /// Each JSON value in `text`, or where it stops being JSON.
 pub fn read_json(text: &str) -> impl Iterator<Item = Result<Value, String>> + '_ {
-    let mut reader = Reader { text, items: Vec::new(), entries: Vec::new() };
+    let mut reader = Reader { text, values: Vec::new(), keys: Vec::new(), key_lists: KeyLists::default() };
     let mut lexer = SliceLexer::new(text.as_bytes());
     std::iter::from_fn(move || {
         let value = reader.value(lexer.ws_peek()?, &mut lexer);
@@ -22,8 +23,9 @@ pub fn read_json(text: &str) -> impl Iterator<Item = Result<Value, String>> + '_
 struct Reader<'a> {
     text: &'a str,
     /// The members of the containers that are open, so that each can be made at its final size.
-    items: Vec<Value>,
-    entries: Vec<(EcoString, Value)>,
+    values: Vec<Value>,
+    keys: Vec<EcoString>,
+    key_lists: KeyLists,
 }
 
 impl Reader<'_> {
@@ -31,16 +33,19 @@ impl Reader<'_> {
         match next {
             b'"' => Ok(Value::Text(self.string(lexer)?)),
             b'[' => {
-                let start = self.items.len();
-                lexer
-                    .discarded()
-                    .seq(b']', Lex::ws_peek, |next, lexer| self.value(next, lexer).map(|item| self.items.push(item)))?;
-                Ok(self.items.drain(start..).collect())
+                let start = self.values.len();
+                lexer.discarded().seq(b']', Lex::ws_peek, |next, lexer| {
+                    self.value(next, lexer).map(|item| self.values.push(item))
+                })?;
+                Ok(self.values.drain(start..).collect())
             }
             b'{' => {
-                let start = self.entries.len();
+                let first_key = self.keys.len();
+                let first_value = self.values.len();
                 lexer.discarded().seq(b'}', Lex::ws_peek, |next, lexer| self.entry(next, lexer))?;
-                Ok(self.entries.drain(start..).collect::<Object>().into())
+                let object = self.key_lists.object(&self.keys[first_key..], self.values.drain(first_value..).collect());
+                self.keys.truncate(first_key);
+                Ok(object.into())
             }
             _ => scalar(next, lexer),
         }
@@ -50,7 +55,8 @@ impl Reader<'_> {
         let key = if next == b'"' { self.string(lexer)? } else { Err(Expect::String)? };
         lexer.expect(Lex::ws_peek, b':').ok_or(Expect::Colon)?;
         let value = self.value(lexer.ws_peek().ok_or(Expect::Value)?, lexer)?;
-        self.entries.push((key, value));
+        self.keys.push(key);
+        self.values.push(value);
         Ok(())
     }
 
@@ -104,7 +110,7 @@ fn scalar(next: u8, lexer: &mut SliceLexer<'_>) -> Result<Value, Error> {
         {
             Value::from(*float)
         }
-        b'0'..=b'9' | b'-' => Number::from_json(lexer.num_string().validated()?.0).ok_or(Expect::Value)?.into(),
+        b'0'..=b'9' | b'-' => Number::parse(lexer.num_string().validated()?.0).ok_or(Expect::Value)?.into(),
         _ => lexer.null_or_bool().ok_or(Expect::Value)?.into(),
     };
     // `2024-01-02` is not three numbers.
