@@ -38,6 +38,10 @@ impl BodyWriter {
         matches!(self, Self::Terminal { .. })
     }
 
+    pub fn is_stdout(&self) -> bool {
+        !matches!(self, Self::File(..))
+    }
+
     pub fn open(&mut self) -> Result<()> {
         if let Self::File(path, file) = self {
             *file = Some(File::create(&*path).with_context(|| format!("cannot write {}", path.display()))?);

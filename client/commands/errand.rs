@@ -37,7 +37,7 @@ pub struct ErrandOptions {
     max_events: Option<u64>,
     /// Make the request with this in place of {} in the URL; may be repeated
     #[arg(long, value_name = "ITEM")]
-    each: Vec<String>,
+    each: Option<Vec<String>>,
     /// Repeat the request until this jq condition holds
     #[arg(long, value_name = "CONDITION")]
     until: Option<String>,

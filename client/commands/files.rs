@@ -25,6 +25,12 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
+/// `edited`, with CRLF if that is what `original` has throughout.
+pub fn with_line_ends_of(original: &str, edited: String) -> String {
+    let uses_crlf = original.contains("\r\n") && !original.replace("\r\n", "").contains('\n');
+    if uses_crlf { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited }
+}
+
 /// Other users can read a command's arguments. A browser is therefore given a private page that
 /// leads on to `url`, rather than the URL with its key.
 pub fn open_in_browser(url: &str) -> Result<()> {

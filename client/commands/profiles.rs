@@ -77,12 +77,16 @@ pub fn add(new: NewProfile) -> Result<()> {
     }
 }
 
-pub fn check_exists(name: &str) -> Result<()> {
+/// Empty if config.toml keeps it elsewhere, as a secret.
+pub fn url_of_mcp_server(name: &str) -> Result<String> {
     ensure!(!name.contains("://"), "give a profile's name; `http-mcp add NAME {name}` makes one");
     let document = read(&Home::locate()?.config())?;
-    let exists = document.get("profile").is_some_and(|profiles| profiles.get(name).is_some());
-    ensure!(exists, "config.toml has no profile {name}; make it with `http-mcp add {name} URL`");
-    Ok(())
+    let profile = document.get("profile").and_then(|profiles| profiles.get(name));
+    let profile = profile
+        .with_context(|| format!("config.toml has no profile {name}; make it with `http-mcp add {name} URL`"))?;
+    let is_mcp = profile.get("mcp").and_then(|it| it.as_bool()) == Some(true);
+    ensure!(is_mcp, "profile {name} is no MCP server's: agents reach it through `http`, with no entry of its own");
+    Ok(profile.get("base_url").and_then(|it| it.as_str()).unwrap_or_default().to_owned())
 }
 
 pub fn remove(name: &str) -> Result<()> {
@@ -180,9 +184,7 @@ fn edit(config: &Path, change: impl FnOnce(&mut dyn toml_edit::TableLike)) -> Re
     implied.set_implicit(true);
     let profiles = document.entry("profile").or_insert(Item::Table(implied));
     change(profiles.as_table_like_mut().context("`profile` in config.toml must be a table")?);
-    let has_crlf = read_text(config).is_ok_and(|text| text.contains("\r\n"));
-    let text = document.to_string();
-    let text = if has_crlf { text.replace("\r\n", "\n").replace('\n', "\r\n") } else { text };
+    let text = files::with_line_ends_of(&read_text(config).unwrap_or_default(), document.to_string());
     files::replace(config, text.as_bytes())
 }
 

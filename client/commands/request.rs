@@ -4,11 +4,12 @@
 use std::io;
 
 use anyhow::{Context, Result, bail};
+use base64::prelude::*;
 use clap::{ArgMatches, Args, FromArgMatches};
 use http_mcp::connection::{self, Connection};
 use http_mcp::terminal;
 use http_mcp_proto::results::{
-    AbortReason, ErrorKind, Failure, Head, SavedFile, TransferEvent, TransferOrder, Transferred,
+    AbortReason, BodyEncoding, ErrorKind, Failure, Head, SavedFile, TransferEvent, TransferOrder, Transferred,
 };
 use http_mcp_proto::{Command, FromDaemon, Home};
 use indicatif::{HumanBytes, ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -135,12 +136,25 @@ pub fn send(verb: Option<&str>, Request { target }: Request) -> Result<()> {
         }
     });
     // A filtered body comes whole, in the result.
-    if let Ok(Transferred { head, body: Some(lines), .. }) = &result {
-        match head {
-            Some(head) => printer.begin(head)?,
-            None => printer.writer.open()?,
+    match &result {
+        Ok(Transferred { head, body: Some(body), body_encoding, .. }) => {
+            match head {
+                Some(head) => printer.begin(head)?,
+                None => printer.writer.open()?,
+            }
+            match body_encoding {
+                Some(BodyEncoding::Base64) => printer.writer.write(&BASE64_STANDARD.decode(body)?)?,
+                _ => printer.writer.write_lines(body)?,
+            }
         }
-        printer.writer.write_lines(lines)?;
+        // A file is not replaced by part of an answer.
+        Err(error)
+            if printer.writer.is_stdout()
+                && let Some(Failure { body: Some(lines), .. }) = error.downcast_ref() =>
+        {
+            printer.writer.write_lines(lines)?
+        }
+        _ => {}
     }
     printer.writer.finish()?;
     report_on_body(result?)?;

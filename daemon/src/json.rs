@@ -48,10 +48,11 @@ pub fn one_value_a_line(text: &str) -> String {
 }
 
 pub fn check_size(text: &[u8]) -> serde_json::Result<()> {
-    let starts_value = |byte: &u8| matches!(byte, b',' | b'[' | b'{');
+    const STARTS: [u8; 3] = *b",[{";
     // Counting those in strings too is many times quicker.
-    let may_be_too_many = text.len() > MOST_VALUES && text.iter().copied().filter(starts_value).count() > MOST_VALUES;
-    if may_be_too_many && outside_strings(text).filter(|(_, byte)| starts_value(byte)).nth(MOST_VALUES).is_some() {
+    let at_most = || STARTS.map(|start| memchr::memchr_iter(start, text).count()).iter().sum::<usize>();
+    let mut starts_of_values = outside_strings(text).filter(|(_, byte)| STARTS.contains(byte));
+    if text.len() > MOST_VALUES && at_most() > MOST_VALUES && starts_of_values.nth(MOST_VALUES).is_some() {
         return Err(Error::custom(
             "it holds over a million values; send a large body as a string, or with `body_file`",
         ));

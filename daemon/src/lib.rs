@@ -27,6 +27,12 @@ mod tool;
 /// Background calls.
 mod jobs;
 
+/// Whole jobs in one call.
+mod errand;
+
+/// Getting the document that describes an API.
+mod api_documents;
+
 /// One call: its caller's rules, its request, and where the response goes.
 mod call;
 
@@ -38,6 +44,9 @@ mod responses;
 
 /// jq, selectors, markdown and forms, in worker processes.
 mod filter;
+
+/// The indexes of APIs that are in memory.
+mod api_cache;
 
 /// An API's own document, indexed.
 mod api;

@@ -47,11 +47,14 @@ pub struct Failure {
     pub status: Option<u16>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub approval_id: Option<String>,
+    /// What had come before it failed.
+    #[serde(skip_serializing)]
+    pub body: Option<String>,
 }
 
 impl Failure {
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), status: None, approval_id: None }
+        Self { kind, message: message.to_string(), status: None, approval_id: None, body: None }
     }
 }
 
@@ -109,12 +112,20 @@ pub struct TransferEvent {
     pub progress: Option<ProgressReport>,
 }
 
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum BodyEncoding {
+    Text,
+    Base64,
+}
+
 /// How a person's request ended. A filtered body comes here, whole, rather than as a stream.
 #[derive(Debug, Deserialize)]
 pub struct Transferred {
     #[serde(flatten)]
     pub head: Option<Head>,
     pub body: Option<String>,
+    pub body_encoding: Option<BodyEncoding>,
     pub aborted_reason: Option<AbortReason>,
     pub warning: Option<String>,
     pub done: Option<bool>,

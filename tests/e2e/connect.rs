@@ -242,3 +242,15 @@ fn a_server_that_is_down_or_is_none_gives_the_host_the_cause() {
 }
 
 also_over_http2!(a_classic_host_reaches_a_modern_server, a_profiles_rules_hold_for_a_bridged_host);
+
+#[test]
+fn a_null_result_is_still_an_answer() {
+    let server = Server::new(|request| match request.rpc().as_str() {
+        "initialize" => request.answered_with(greeting()),
+        "ping" => request.answered_with(Value::Null),
+        _ => Reply::status(202),
+    });
+    let home = Home::new();
+    let mut host = connect(&home, &[&server.url("/mcp")]).initialized();
+    assert_eq!(host.request("ping", json!({})).get("result"), Some(&Value::Null));
+}

@@ -116,3 +116,21 @@ fn the_format_text_drops_markup_and_quotes() {
     let strings = json!({ "jq": ".[]", "format": "text" });
     assert_eq!(agent.filter(&echo, "application/json", r#"["a\tb",{"c":1}]"#, strings).body(), "a\tb\n{\"c\":1}");
 }
+
+#[test]
+fn a_quote_that_never_closes_does_not_swallow_the_rows_after_it() {
+    let (echo, home) = (Server::echo(), Home::new());
+    let mut agent = home.agent();
+    let mut count = |table: &str| agent.filter(&echo, "text/csv", table, json!({ "jq": "length" }));
+    count("a,b\n1,\"5 inch\n2,y\n3,z\n").fails("filter", "line 2 of the table opens a quote");
+    assert_eq!(count("a,b\r\n1,5\"\r\n2,\"y\r\nz\"").body(), "2");
+}
+
+#[test]
+fn objects_that_share_their_keys_change_apart() {
+    let (echo, home) = (Server::echo(), Home::new());
+    let records = r#"[{"a":1,"b":2},{"a":3,"b":4},{"a":5,"a":6},{"a":7,"a":8}]"#;
+    let jq = json!({ "jq": ".[0].c = 0 | del(.[1].a) | ., (.[0] == {c: 0, b: 2, a: 1})" });
+    let changed = home.agent().filter(&echo, "application/json", records, jq).body();
+    assert_eq!(changed, "[{\"a\":1,\"b\":2,\"c\":0},{\"b\":4},{\"a\":6},{\"a\":8}]\ntrue");
+}

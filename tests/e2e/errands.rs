@@ -151,3 +151,107 @@ also_over_http2!(
     a_listing_may_be_paged_by_its_body_and_summed_at_once,
     a_download_saves_what_its_filter_gives_or_a_file_for_each_item,
 );
+
+#[test]
+fn an_empty_each_never_turns_into_a_write_to_the_collection() {
+    let (server, home) = (items(), Home::new());
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/items/1"), "each": [] });
+    for write in [json!({ "action": "delete" }), json!({ "action": "post", "json": {} })] {
+        agent.call(merged(&call, write)).fails("invalid_argument", "leave it out");
+    }
+    assert!(server.requests().is_empty());
+    agent.ok(call.clone());
+    agent.ok(merged(&call, json!({ "action": "post", "json": { "a": 1 } })));
+}
+
+#[test]
+fn gaps_times_an_item_are_refused_before_they_are_filled() {
+    let home = Home::new();
+    let mut agent = home.agent();
+    let (gaps, item) = ("{}".repeat(20_000), "x".repeat(50_000));
+    let in_url = json!({ "url": gaps, "profile": "any", "each": [item] });
+    let in_path = json!({ "action": "download", "url": "http://127.0.0.1:1/{}", "output_path": gaps, "each": [item] });
+    for call in [in_url, in_path] {
+        agent.call(call).fails("invalid_argument", "bytes long");
+    }
+    #[cfg(target_os = "linux")]
+    assert!(home.peak_memory() < 300 << 20);
+}
+
+#[test]
+fn slurp_names_the_items_that_gave_no_value_and_each_shows_headers_that_were_asked_for() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/moved" => Reply::redirect(302, "/1"),
+        "/empty" => Reply::status(204),
+        _ => Reply::json(200, json!(1)).header("etag", "v1"),
+    });
+    let home = Home::new();
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/{}"), "each": ["1", "moved", "empty"], "follow_redirects": false });
+    let slurped = agent.call(merged(&call, json!({ "slurp": true, "jq": "." })));
+    let result = slurped.warns(r#""item":"moved""#);
+    assert_eq!((&result["body"], &result["failed"]), (&json!("[1]"), &json!(1)));
+    assert!(result["warning"].as_str().unwrap().contains(r#""item":"empty""#));
+
+    let with_headers = agent.ok(merged(&call, json!({ "response_headers": ["etag"] })));
+    assert_eq!(lines(&with_headers["body"])[0]["headers"], json!({ "etag": "v1" }));
+}
+
+#[test]
+fn until_is_not_judged_on_part_of_a_body() {
+    let server = Server::serving("application/x-ndjson", "{\"done\":true}\n".repeat(100) + "{\"done\":false}\n");
+    let home = Home::new();
+    let call = json!({ "url": server.url("/"), "until": ".done", "max_body_bytes": 500 });
+    assert_eq!(home.agent().call(call).fails("too_large", "max_body_bytes")["done"], false);
+}
+
+#[test]
+fn a_file_that_was_waited_for_is_saved_as_it_was_sent() {
+    let sent = b"<?xml version=\"1.0\" encoding=\"ISO-8859-1\"?><a>caf\xe9</a>";
+    let (server, home) = (Server::serving("application/xml", sent), Home::new());
+    home.agent().ok(json!({ "action": "download", "url": server.url("/"), "until": ".a", "output_path": "a.xml" }));
+    assert_eq!(fs::read(home.path("files/a.xml")).unwrap(), sent);
+}
+
+#[test]
+fn next_keeps_every_digit_and_takes_its_first_output_that_names_a_page() {
+    const LONG: &str = "123456789012345678901234567890";
+    let server = Server::serving("application/json", format!(r#"{{"cursors":[null,{LONG}]}}"#));
+    let home = Home::new();
+    let body = r#"{"amount":0.12345678901234567890,"page":{"size":98765432109876543210987}}"#;
+    let next = ".cursors[] | if . then {query: {c: .}, json: {page: {after: .}}} else null end";
+    home.agent().ok(json!({ "action": "post", "url": server.url("/"), "json": body, "max_pages": 2, "next": next }));
+    assert_eq!(server.last().target, format!("/?c={LONG}"));
+    assert_eq!(server.last().text(), body.replace("}}", &format!(r#","after":{LONG}}}}}"#)));
+}
+
+#[test]
+fn a_next_link_is_relative_to_the_pages_base() {
+    let server = Server::serving("text/html", r#"<BASE target=_top href="/b/"><a rel=next href="list?p=2">more</a>"#);
+    let home = Home::new();
+    home.agent().ok(json!({ "url": server.url("/a/list"), "max_pages": 2 }));
+    assert_eq!(server.lines(), ["GET /a/list", "GET /b/list?p=2"]);
+}
+
+#[test]
+fn the_command_line_gets_large_listings_whole_and_keeps_the_pages_before_an_error() {
+    let server = Server::new(|request| match request.target[1..].parse::<usize>().unwrap() {
+        5 => Reply::status(500),
+        page => Reply::json(200, json!("x".repeat(700_000))).header("link", format!("</{}>; rel=next", page + 1)),
+    });
+    let output = Home::new().run(&["get", &server.url("/1"), "--max-pages", "9"]);
+    assert!(String::from_utf8_lossy(&output.stderr).contains("page 5") && !output.status.success());
+    assert_eq!(String::from_utf8_lossy(&output.stdout).lines().count(), 4);
+}
+
+#[test]
+fn the_command_line_saves_a_forms_binary_answer_as_bytes() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/" => Reply::of("text/html", "<form method=post action=/export></form>"),
+        _ => Reply::of("application/pdf", noise(300)),
+    });
+    let home = Home::new();
+    stdout(home.run(&["post", &server.url("/"), "--submit", "form", "-o", "out.pdf"]));
+    assert_eq!(fs::read(home.path("out.pdf")).unwrap(), noise(300));
+}

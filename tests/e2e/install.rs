@@ -113,3 +113,48 @@ fn the_service_is_enabled_with_this_installations_paths_and_removed_again() {
         ["daemon-reload", "enable", "disable"]
     );
 }
+
+#[test]
+fn another_servers_entry_is_never_replaced_and_the_same_servers_is_backed_up() {
+    let home = Home::guarded();
+    home.configure("[profile.hook]\nbase_url = 'https://a.example/mcp'\nmcp = true\n");
+    let entry = |url: &str| json!({ "mcpServers": { "hook": { "url": url, "headers": { "x-key": "only copy" } } } });
+    let other = entry("https://other.example/mcp").to_string();
+    let path = home.write(".cursor/mcp.json", &other);
+    let refused = home.run(&["install", "cursor", "hook"]);
+    assert!(String::from_utf8_lossy(&refused.stderr).contains("another server"));
+    assert_eq!(fs::read_to_string(&path).unwrap(), other);
+
+    let same = entry("https://a.example/mcp").to_string();
+    home.write(".cursor/mcp.json", &same);
+    assert!(stdout(home.run(&["install", "cursor", "hook"])).contains("mcp.json.before-hook"));
+    assert_eq!(fs::read_to_string(home.path(".cursor/mcp.json.before-hook")).unwrap(), same);
+    assert!(!fs::read_to_string(path).unwrap().contains("only copy"));
+}
+
+#[test]
+#[cfg(unix)]
+fn a_binary_that_a_package_runner_will_delete_is_copied_first() {
+    let home = Home::guarded();
+    for tag in ["cache/CACHEDIR.TAG", "cache/env/pyvenv.cfg", "tools/env/CACHEDIR.TAG", "tools/env/pyvenv.cfg"] {
+        home.write(tag, "");
+    }
+    let places = [
+        ("cache/env/bin", true),
+        ("_npx/39a7/node_modules/http-mcp/bin", true),
+        ("xfs-b1/dlx-2201/node_modules/http-mcp/bin", true),
+        ("tools/env/bin", false),
+        ("lib/node_modules/http-mcp/bin", false),
+    ];
+    for (folder, is_passing) in places {
+        let binary = home.path(folder).join("http-mcp");
+        fs::create_dir_all(home.path(folder)).unwrap();
+        // By another process, so that no child of ours holds the file open for writing.
+        assert!(std::process::Command::new("cp").arg(BINARY).arg(&binary).status().unwrap().success());
+        stdout(home.command_of(&binary).args(["install", "cursor"]).output().unwrap());
+        let written: Value = serde_json::from_slice(&fs::read(home.path(".cursor/mcp.json")).unwrap()).unwrap();
+        let recorded = written["mcpServers"]["http-mcp"]["command"].as_str().unwrap();
+        fs::remove_file(&binary).unwrap();
+        assert_eq!(home.command_of(recorded).arg("--version").output().is_ok(), is_passing, "{recorded}");
+    }
+}

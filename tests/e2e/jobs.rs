@@ -112,3 +112,28 @@ also_over_http2! {
     after_a_crash_a_get_resumes_and_a_post_that_may_have_been_sent_does_not,
     a_job_shows_its_progress_and_can_be_cancelled_by_an_agent_or_a_person,
 }
+
+#[test]
+fn cancelling_a_job_says_that_its_write_was_sent() {
+    let (server, home) = (Server::silent(), Home::new());
+    let mut agent = home.agent();
+    let job = agent.ok(json!({ "action": "post", "url": server.url("/"), "body": "x", "background": true }));
+    server.wait_for_requests(1);
+    agent.ok(json!({ "action": "cancel", "id": job["job_id"] }));
+    agent.read(json!({ "id": job["job_id"] })).fails("cancelled", "POST may have been sent");
+}
+
+#[test]
+fn a_result_reads_the_same_as_it_ends_and_from_the_disk() {
+    let body = "one\n\"two\"\0é\n";
+    let (server, home) = (Server::serving("text/plain", body), Home::new());
+    let mut agent = home.agent();
+    for view in [json!({}), json!({ "max_chars": 5 })] {
+        let job = agent.ok(merged(&view, json!({ "url": server.url("/"), "background": true })));
+        let first = agent.job_result(&job);
+        home.kill_daemon();
+        agent = home.agent();
+        assert_eq!(agent.job_result(&job), first);
+        assert_eq!(agent.read(json!({ "id": job["job_id"], "offset": 1, "max_chars": 99 })).body(), body[1..]);
+    }
+}

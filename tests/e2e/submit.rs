@@ -79,3 +79,10 @@ fn what_the_page_lacks_is_an_error_that_lists_what_it_has_and_nothing_is_sent() 
 }
 
 also_over_http2!(a_form_is_sent_with_its_own_values_its_cookies_and_our_changes, a_form_takes_files);
+
+#[test]
+fn slurp_gives_jq_the_array_of_each_pages_forms() {
+    let (echo, home) = (Server::echo(), Home::new());
+    let filters = json!({ "format": "forms", "slurp": true, "jq": ".[0][0].method" });
+    assert_eq!(home.agent().filter(&echo, "text/html", "<form method=post></form>", filters).body(), "\"POST\"");
+}

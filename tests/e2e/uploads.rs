@@ -52,3 +52,17 @@ also_over_http2! {
     multipart_keeps_names_as_text,
     nothing_outside_the_root_is_read,
 }
+
+#[test]
+fn a_large_json_argument_arrives_whole_over_stdio_and_http() {
+    let (server, home) = (Server::plain(), Home::new());
+    let items: Vec<_> = (0..9000).map(|id| json!({ "id": id, "json": "é\"\n" })).collect();
+    let call = json!({ "json": { "items": items }, "action": "post", "url": server.url("/") });
+    home.configure("[web]\nlisten = '127.0.0.1:0'\n[defaults]\nallow_private = true\n");
+    home.agent().ok(call.clone());
+    let params = modern(json!({}), json!({ "name": "http", "arguments": call }));
+    let browser = Browser::open(&home, "mcp").with("mcp-protocol-version", "2026-07-28");
+    let browser = browser.with("mcp-method", "tools/call").with("mcp-name", "http");
+    browser.post("/mcp", json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params })).result();
+    assert_eq!(server.requests().iter().map(Request::json).collect::<Vec<_>>(), vec![call["json"].clone(); 2]);
+}

@@ -4,10 +4,10 @@ use anyhow::{Context, Result};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 
-use super::Entry;
+use super::{Edited, Entry};
 
 /// `section` is the key that holds the servers. `is_typed` hosts want `"type": "stdio"`.
-pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Result<String> {
+pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Result<Edited> {
     // Comments and trailing commas, and none of the parser's other liberties, which no host takes.
     let options = ParseOptions {
         allow_comments: true,
@@ -25,6 +25,7 @@ pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Res
     };
     let server =
         child(&child(&root.object_value_or_create().context("it does not hold an object")?, section)?, &entry.name)?;
+    let former_entry = server.properties().iter().map(ToString::to_string).collect();
     // An entry by which the host reached this server itself.
     for key in ["url", "httpUrl", "headers"] {
         server.get(key).into_iter().for_each(|property| property.remove());
@@ -42,7 +43,7 @@ pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Res
     for (name, value) in entry.env.iter().filter(|(name, _)| env.get(name).is_none()) {
         env.append(name, value.as_str().into());
     }
-    Ok(root.to_string())
+    Ok(Edited { text: root.to_string(), former_entry })
 }
 
 fn set(object: &CstObject, name: &str, value: CstInputValue) {

@@ -6,7 +6,7 @@ mod toml;
 use std::path::PathBuf;
 use std::{env, fs, io};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::ValueEnum;
 use http_mcp::terminal::say;
 use http_mcp_proto::Home;
@@ -36,6 +36,13 @@ struct Entry {
     env: Vec<(&'static str, String)>,
     /// Variables that the host would otherwise keep from us.
     forwarded: Vec<&'static str>,
+}
+
+/// A host's file, with our entry in it.
+struct Edited {
+    text: String,
+    /// Whatever stood under the entry's name before.
+    former_entry: String,
 }
 
 const PROXY_VARIABLES: [&str; 8] =
@@ -96,22 +103,19 @@ impl Host {
     }
 
     /// `text` with our entry in it, and all else as it was.
-    fn register(self, text: &str, entry: &Entry) -> Result<String> {
+    fn register(self, text: &str, entry: &Entry) -> Result<Edited> {
         let (bom, text) = text.strip_prefix(BOM).map_or(("", text), |rest| (BOM, rest));
         let edited = match self {
             Self::Codex => toml::register(text, entry)?,
             Self::Vscode => json::register(text, "servers", true, entry)?,
             _ => json::register(text, "mcpServers", self == Self::ClaudeCode, entry)?,
         };
-        let uses_crlf = text.contains("\r\n") && !text.replace("\r\n", "").contains('\n');
-        Ok(bom.to_owned() + &if uses_crlf { edited.replace("\r\n", "\n").replace('\n', "\r\n") } else { edited })
+        Ok(Edited { text: bom.to_owned() + &files::with_line_ends_of(text, edited.text), ..edited })
     }
 }
 
 pub fn run(host: Host, remote: Option<String>, only_print: bool) -> Result<()> {
-    if let Some(name) = &remote {
-        super::profiles::check_exists(name)?;
-    }
+    let server_url = remote.as_deref().map(super::profiles::url_of_mcp_server).transpose()?;
     let binary = LastingBinary::locate()?;
     // Even for `--print`, since what it shows must work.
     binary.keep()?;
@@ -120,16 +124,30 @@ pub fn run(host: Host, remote: Option<String>, only_print: bool) -> Result<()> {
     let path = host.config_file()?;
     if only_print {
         eprintln!("For {}:", path.display());
-        return say(host.register("", &entry)?.trim_end());
+        return say(host.register("", &entry)?.text.trim_end());
     }
     let untouched = || format!("{} was left untouched; mend it, or add the entry that --print shows", path.display());
     let before = match fs::read_to_string(&path) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         read => read.with_context(untouched)?,
     };
-    let after = host.register(&before, &entry).with_context(untouched)?;
+    let Edited { text: after, former_entry } = host.register(&before, &entry).with_context(untouched)?;
     if after == before {
         return say(format_args!("{name} is already registered in {}", path.display()));
+    }
+    let was_ours = former_entry.is_empty() || (former_entry.contains(NAME) && former_entry.contains("connect"));
+    if let Some(url) = server_url
+        && !was_ours
+    {
+        ensure!(
+            former_entry.contains(url.trim_end_matches('/')),
+            "{} has an entry {name} for another server, and was left untouched; rename that entry, or the profile",
+            path.display()
+        );
+        // The entry may hold the only copy of a token.
+        let backup = path.with_added_extension(format!("before-{name}"));
+        files::replace(&backup, before.as_bytes())?;
+        say(format_args!("The entry {name} is replaced, and the file as it was is kept as {}", backup.display()))?;
     }
     files::replace(&path, after.as_bytes())?;
     say(format_args!("Registered {name} in {}. Restart the host to load it.", path.display()))

@@ -3,14 +3,15 @@
 use anyhow::{Context, Result, anyhow};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
-use super::Entry;
+use super::{Edited, Entry};
 
-pub fn register(text: &str, entry: &Entry) -> Result<String> {
+pub fn register(text: &str, entry: &Entry) -> Result<Edited> {
     // The error's own text quotes the line, which may hold a secret.
     let mut document: DocumentMut = text.parse().map_err(|error: toml_edit::TomlError| {
         anyhow!("line {}: {}", http_mcp_daemon::line_of(text, error.span()), error.message())
     })?;
     let server = child(child(document.as_table_mut(), "mcp_servers")?, &entry.name)?;
+    let former_entry = server.iter().map(|(key, value)| format!("{key}={value}\n")).collect();
     // An entry by which the host reached this server itself.
     for key in ["url", "bearer_token_env_var", "http_headers", "env_http_headers"] {
         server.remove(key);
@@ -35,7 +36,7 @@ pub fn register(text: &str, entry: &Entry) -> Result<String> {
             env.insert(name, value(text));
         }
     }
-    Ok(document.to_string())
+    Ok(Edited { text: document.to_string(), former_entry })
 }
 
 fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike> {

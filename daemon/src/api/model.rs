@@ -38,15 +38,26 @@ pub enum Schema {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Field {
     pub name: TextId,
     pub schema: SchemaId,
+    #[serde(skip_serializing_if = "is_default")]
     pub required: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub read_only: bool,
+    #[serde(skip_serializing_if = "is_default")]
     pub default: TextId,
+    #[serde(skip_serializing_if = "is_default")]
     pub note: TextId,
     /// In GraphQL, an object of the field's arguments.
+    #[serde(skip_serializing_if = "is_default")]
     pub arguments: SchemaId,
+}
+
+/// Fields are most of an index, and most of their parts are unused.
+fn is_default<T: Default + PartialEq>(part: &T) -> bool {
+    *part == T::default()
 }
 
 /// The target of a reference. It has no name if the reference points into the middle of something else.

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Bridge;
 use super::host::HostCall;
 use super::link::Link;
-use super::message::{MCP, Message, NEWEST_CLASSIC_VERSION, Object, Raw};
+use super::message::{MCP, Message, Object, Raw};
 use crate::error::{Because, Kind, Result, quote_start};
 use crate::mcp_era;
 
@@ -29,7 +29,7 @@ impl Bridge {
         let asked = self.wishes.lock().hello["protocolVersion"].as_str().map(str::to_owned);
         let server = discovered.get::<Value>("_meta").and_then(|meta| meta.get(format!("{MCP}serverInfo")).cloned());
         let mut result = json!({
-            "protocolVersion": asked.as_deref().filter(|it| !mcp_era::is_modern(it)).unwrap_or(NEWEST_CLASSIC_VERSION),
+            "protocolVersion": asked.as_deref().filter(|it| !mcp_era::is_modern(it)).unwrap_or(mcp_era::NEWEST_CLASSIC_VERSION),
             "capabilities": link.capabilities(),
             "serverInfo": server.unwrap_or_else(|| json!({ "name": "remote", "version": "0" })),
         });

@@ -13,7 +13,7 @@ use url::Url;
 
 use super::Bridge;
 use super::host::Host;
-use super::message::{MCP, Message, NEWEST_CLASSIC_VERSION, Object, UNSUPPORTED_VERSION};
+use super::message::{MCP, Message, Object, UNSUPPORTED_VERSION};
 use super::outcome::Outcome;
 use crate::error::{Because, Kind, Result};
 use crate::history::CallClass;
@@ -67,7 +67,7 @@ impl Wishes {
                 let unnamed = json!({ "name": "http-mcp", "version": env!("CARGO_PKG_VERSION") });
                 self.is_modern = true;
                 self.hello = json!({
-                    "protocolVersion": NEWEST_CLASSIC_VERSION,
+                    "protocolVersion": crate::mcp_era::NEWEST_CLASSIC_VERSION,
                     "capabilities": request.meta("clientCapabilities"),
                     "clientInfo": Some(request.meta("clientInfo")).filter(Value::is_object).unwrap_or(unnamed),
                 });

@@ -125,7 +125,7 @@ impl Bridge {
     async fn open_stream(&self, link: &Link, bookmark: &Bookmark) -> Result<Response> {
         let mut spec = self.transport.request(Method::GET, link)?;
         spec.headers.extend(bookmark.last_event.clone().map(|id| (http::HeaderName::from_static("last-event-id"), id)));
-        self.transport.send_quietly(&spec, CallClass::Listening).await
+        self.transport.send_without_login(&spec, CallClass::Listening).await
     }
 
     /// Under HTTP+SSE the session lasts as long as its one stream.

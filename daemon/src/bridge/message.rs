@@ -2,15 +2,13 @@
 
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
 use serde_json::{Value, json};
 use serde_with::skip_serializing_none;
 
 use crate::error::{Because, Kind, Result};
 use crate::mcp_era;
-
-pub const NEWEST_CLASSIC_VERSION: &str = "2025-11-25";
 
 /// Starts the keys of `_meta` that a modern message carries.
 pub const MCP: &str = "io.modelcontextprotocol/";
@@ -30,8 +28,13 @@ pub struct Message {
     pub id: Option<Value>,
     pub method: Option<String>,
     pub params: Option<Object>,
+    #[serde(default, deserialize_with = "even_if_null")]
     pub result: Option<Raw>,
     pub error: Option<Value>,
+}
+
+fn even_if_null<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Raw>, D::Error> {
+    Raw::deserialize(value).map(Some)
 }
 
 #[derive(Clone, Copy, Default, Serialize)]
@@ -137,8 +140,8 @@ impl Message {
 
     /// A result that names no type is complete, but a modern host may refuse it.
     pub fn with_result_type(self) -> Self {
-        let lacks_type = self.result.as_ref().is_some_and(|result| !result.get().contains(r#""resultType""#));
-        let Some(mut result) = self.result.as_deref().filter(|_| lacks_type).map(Object::of) else { return self };
+        let lacks_type = |result: &Object| !result.0.contains_key("resultType");
+        let Some(mut result) = self.result_object().filter(lacks_type) else { return self };
         result.set("resultType", &"complete");
         Self::success(&result)
     }

@@ -20,6 +20,7 @@ use std::sync::Arc;
 use futures_util::StreamExt;
 use http_mcp_proto::{Remote, ToDaemon, frame};
 use parking_lot::Mutex;
+use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use self::host::{Host, HostCall};
@@ -31,6 +32,9 @@ use crate::error::Result;
 use crate::mcp::{Frames, SendHalf};
 use crate::offload;
 
+/// The host's notifications that may wait for the server. Later ones are dropped.
+const MOST_WAITING_NOTICES: usize = 64;
+
 struct Bridge {
     host: Arc<Host>,
     transport: Transport,
@@ -40,6 +44,7 @@ struct Bridge {
     wishes: Mutex<link::Wishes>,
     tools: tool_list::Tools,
     listens: modern_host::Listens,
+    notices: mpsc::Sender<Message>,
     /// Ends every task of this bridge.
     ended: CancellationToken,
 }
@@ -55,6 +60,7 @@ pub async fn serve(
 ) {
     let ended = CancellationToken::new();
     let host = Host::start(socket, ended.clone());
+    let (notices, mut waiting_notices) = mpsc::channel(MOST_WAITING_NOTICES);
     let bridge = Arc::new(Bridge {
         transport: Transport::new(services, caller, remote, Arc::clone(&host)),
         host,
@@ -62,8 +68,14 @@ pub async fn serve(
         wishes: Mutex::default(),
         tools: Default::default(),
         listens: Default::default(),
+        notices,
         ended,
     });
+    let pass_notices = async {
+        while let Some(notice) = waiting_notices.recv().await {
+            bridge.pass_notice(notice).await;
+        }
+    };
     let read = async {
         while let Some(Ok(frame)) = frames.next().await {
             let frame = frame.freeze();
@@ -82,6 +94,7 @@ pub async fn serve(
     };
     tokio::select! {
         () = read => {}
+        () = pass_notices => {}
         () = announce_retirement => {}
         () = bridge.ended.cancelled() => {}
     }
@@ -105,10 +118,7 @@ impl Bridge {
             (None, Ok(notice)) if notice.is("notifications/cancelled") => self.host.cancel_call(&notice),
             // Each link says this itself.
             (None, Ok(notice)) if notice.is("notifications/initialized") => {}
-            (None, Ok(notice)) => {
-                let bridge = Arc::clone(self);
-                self.spawn(async move { bridge.pass_notice(notice).await });
-            }
+            (None, Ok(notice)) => drop(self.notices.try_send(notice)),
             (None, Err(_)) => {}
         }
     }

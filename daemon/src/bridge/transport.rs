@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use http::{HeaderMap, HeaderValue, Method, StatusCode, header};
 use http_mcp_proto::Remote;
 use http_mcp_proto::results::Done;
-use serde_json::{Value, json};
+use serde_json::Value;
 use url::Url;
 
 use super::host::Host;
 use super::link::Link;
-use super::message::{INTERNAL_ERROR, Message, Raw};
+use super::message::{Message, Raw};
 use crate::budget::Growth;
 use crate::call::{self, AsStream, Call, CallSource, Caller, Content, RequestSpec, Services, StreamedBody, Target};
 use crate::config::MAX_BODY;
@@ -105,10 +105,10 @@ impl Transport {
                 outcome => return outcome,
             }
         }
-        self.send_quietly(spec, class).await
+        self.send_without_login(spec, class).await
     }
 
-    pub async fn send_quietly(&self, spec: &RequestSpec, class: CallClass) -> Result<Response> {
+    pub async fn send_without_login(&self, spec: &RequestSpec, class: CallClass) -> Result<Response> {
         self.execute(self.admit(class).await?, spec).await
     }
 
@@ -162,7 +162,7 @@ impl Transport {
     pub fn end_session(&self, link: &Link) {
         let (Ok(spec), true) = (self.request(Method::DELETE, link), link.has_session()) else { return };
         let spec =
-            RequestSpec { purpose: crate::fetch::Purpose::Document, timeout: Some(Duration::from_secs(2)), ..spec };
+            RequestSpec { purpose: crate::fetch::Purpose::DaemonsOwn, timeout: Some(Duration::from_secs(2)), ..spec };
         let (services, source) = (Arc::clone(&self.services), self.source(CallClass::Background));
         let send = |call: Call| async move {
             call::execute(&call, spec, AsStream::default()).await.map(|_| Output::new(&Done {}))
@@ -172,13 +172,17 @@ impl Transport {
 
     /// One of our own errors, redacted, as the answer to a request.
     pub async fn as_rpc_error(&self, error: Error) -> Message {
-        let redacted = self.services.redact(error.into()).await.into_json().await;
-        let mut data: Value = serde_json::from_str(&redacted).unwrap_or_default();
-        let message = data.as_object_mut().and_then(|fields| fields.shift_remove("message"));
         let mut answer = Message::default();
-        answer.error = Some(json!({ "code": INTERNAL_ERROR, "message": message, "data": data }));
+        answer.error = Some(self.services.redact(error.into()).await.into_rpc_error());
         answer
     }
+}
+
+fn check_size(message_bytes: usize) -> Result<()> {
+    if message_bytes as u64 > MAX_BODY {
+        return Err(Kind::TooLarge.because("the server sent a message of over 64 MiB"));
+    }
+    Ok(())
 }
 
 impl Response {
@@ -197,13 +201,12 @@ impl Response {
             if let Some(events) = &mut self.events
                 && let Some(data) = events.next_event(&self.unread)
             {
+                check_size(data.len())?;
                 self.call.allowance().give_back(self.call.allowance().bytes().saturating_sub(data.len()));
                 return Ok(Some(data));
             }
             let held = self.events.as_mut().map_or(0, |events| events.forget_past(&mut self.unread));
-            if held.max(self.unread.len()) as u64 > MAX_BODY {
-                return Err(Kind::TooLarge.because("the server sent a message of over 64 MiB"));
-            }
+            check_size(held.max(self.unread.len()))?;
             let Some(chunk) = self.call.noting_failure(self.body.chunk()).await? else {
                 let whole = std::mem::take(&mut self.unread);
                 return Ok((self.events.is_none() && !whole.is_empty()).then_some(whole));

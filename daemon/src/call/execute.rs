@@ -16,7 +16,7 @@ use crate::profile::{Profile, ProfileAuthorizer};
 
 /// Sends the request under the call's rules, and has `delivery` take the response.
 pub async fn execute<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Result<D::Delivered> {
-    if !delivery.may_be_large() && !spec.content.may_be_large() {
+    if !spec.content.may_be_large() {
         return send(call, spec, delivery).await;
     }
     offload::on_bulk_thread(send_owned(call.clone(), spec, delivery)).await
@@ -54,7 +54,7 @@ async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Resul
 }
 
 /// The request with its body opened, and the profile whose credentials it is to get.
-pub(super) async fn build(call: &Call, mut spec: RequestSpec) -> Result<(Request, Option<Arc<Profile>>)> {
+pub async fn build(call: &Call, mut spec: RequestSpec) -> Result<(Request, Option<Arc<Profile>>)> {
     let is_callers = spec.purpose == Purpose::Callers;
     let method = spec.method.clone();
     let mcp_message = spec.mcp_message.take();

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use crate::actors::Scope;
-use crate::config::{Config, Environment, Settings};
+use crate::config::{Config, Environment, MAX_BODY, Settings};
 use crate::error::Result;
 use crate::fetch::{Timeout, TimeoutKind};
 use crate::files::Root;
@@ -82,10 +82,10 @@ impl Policy {
         }
     }
 
-    /// A person gets curl's defaults, and no size limit or root folder.
+    /// A person gets curl's defaults, the highest limits, and no root folder.
     fn for_person(self, folder: PathBuf) -> Self {
         Self {
-            max_body: None,
+            max_body: Some(MAX_BODY),
             max_chars: None,
             is_brief: false,
             download_max: u64::MAX,

@@ -27,12 +27,12 @@ pub async fn label(call: &Call, spec: &RequestSpec) -> Result<Label> {
 }
 
 /// Without its `query`.
-pub(super) async fn url_of(call: &Call, spec: &RequestSpec) -> Result<Url> {
+pub async fn url_of(call: &Call, spec: &RequestSpec) -> Result<Url> {
     Ok(locate(call, spec.target.clone()).await?.url)
 }
 
 /// A request that cannot be made writes nothing.
-pub(super) async fn is_write(call: &Call, spec: &RequestSpec) -> bool {
+pub async fn is_write(call: &Call, spec: &RequestSpec) -> bool {
     prepare(call, spec.clone()).await.is_ok_and(|prepared| prepared.request.is_write())
 }
 

@@ -1,4 +1,4 @@
-//! What all calls share, and the one way into and out of a call.
+//! The one way into and out of a call.
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
@@ -7,7 +7,9 @@ use futures_util::FutureExt;
 use http_mcp_proto::Home;
 
 use super::approval::Consent;
-use super::{Apis, Approvals, Call, Caller, NamedCaller};
+use super::shared::Shared;
+use super::{Approvals, Call, Caller, NamedCaller};
+use crate::api_cache::ApiCache;
 use crate::config::ConfigFile;
 use crate::error::{Result, bug};
 use crate::fetch::{Journal, Network, Progress, Sender};
@@ -17,10 +19,7 @@ use crate::reply::{Output, Reply};
 use crate::responses::Responses;
 
 pub struct Services {
-    pub(super) home: Home,
-    pub(super) profiles: Arc<Profiles>,
-    pub(super) responses: Arc<Responses>,
-    pub(super) apis: Apis,
+    shared: Arc<Shared>,
     approvals: Arc<Approvals>,
     config: Arc<ConfigFile>,
     network: Arc<Network>,
@@ -58,10 +57,11 @@ impl Services {
         network: Arc<Network>,
         profiles: Arc<Profiles>,
         responses: Arc<Responses>,
-        apis: Apis,
+        api_cache: ApiCache,
         history: Arc<History>,
     ) -> Self {
-        Self { home, profiles, responses, apis, approvals: Arc::default(), config, network, history }
+        let shared = Arc::new(Shared { home, profiles, responses, api_cache });
+        Self { shared, approvals: Arc::default(), config, network, history }
     }
 
     /// Admits a call, runs `work` for it, and redacts whatever comes of that.
@@ -91,7 +91,7 @@ impl Services {
             Arc::new(Consent::new(Arc::clone(&self.approvals), Arc::clone(&self.config), known_secrets, agent));
         let (settings, scope) = (Arc::clone(&policy.settings), Arc::clone(&policy.scope));
         let sender = Sender::new(Arc::clone(&self.network), settings, scope, progress, consent.clone());
-        Ok(Call::new(Arc::clone(self), caller, policy, sender, ticket, journal, consent))
+        Ok(Call::new(Arc::clone(&self.shared), caller, policy, sender, ticket, journal, consent))
     }
 
     pub fn approvals(&self) -> &Arc<Approvals> {
@@ -106,17 +106,18 @@ impl Services {
 
     /// For a caller that must know something of a profile before its call is admitted.
     pub fn profile(&self, name: &str) -> Result<Arc<Profile>> {
-        self.profiles.get(name)
+        self.shared.profiles.get(name)
     }
 
     pub fn profile_or_url(&self, name: &str) -> Result<Arc<Profile>> {
-        self.profiles.get_or_make(name)
+        self.shared.profiles.get_or_make(name)
     }
 
     /// Has those of the user's own headers redacted that look like credentials.
     pub fn keep_secret<'a>(&self, profile: &str, headers: impl Iterator<Item = (&'a str, &'a str)>) {
         let values = headers.filter(|(name, _)| crate::fetch::is_secret_name(name)).map(|(_, value)| value);
-        self.profiles
+        self.shared
+            .profiles
             .add_secrets(profile, values.filter_map(|value| value.rsplit(' ').next()).map(Into::into).collect());
     }
 
@@ -140,6 +141,6 @@ impl Services {
 
     /// Makes any result fit to be handed out.
     pub async fn redact(&self, output: Output) -> Reply {
-        output.redact(self.profiles.redactor().await).await
+        self.shared.redact(output).await
     }
 }

@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 
+use super::Caller;
 use super::approval::Consent;
 use super::policy::Policy;
-use super::{Caller, Services};
+use super::shared::Shared;
+use crate::api_cache::ApiCache;
 use crate::budget::Allowance;
 use crate::error::{Because, Error, Kind, Result, bug};
 use crate::fetch::{Journal, Sender};
@@ -23,7 +25,7 @@ use crate::responses::{Responses, Viewer};
 pub struct Call(Arc<State>);
 
 struct State {
-    services: Arc<Services>,
+    shared: Arc<Shared>,
     caller: Arc<Caller>,
     policy: Arc<Policy>,
     sender: Sender,
@@ -35,7 +37,7 @@ struct State {
 
 impl Call {
     pub(super) fn new(
-        services: Arc<Services>,
+        shared: Arc<Shared>,
         caller: Arc<Caller>,
         policy: Arc<Policy>,
         sender: Sender,
@@ -44,7 +46,7 @@ impl Call {
         consent: Arc<Consent>,
     ) -> Self {
         let allowance = Allowance::new(Arc::clone(&caller.share));
-        Self(Arc::new(State { services, caller, policy, sender, ticket, journal, allowance, consent }))
+        Self(Arc::new(State { shared, caller, policy, sender, ticket, journal, allowance, consent }))
     }
 
     /// Runs part of the call. A panic in it, or a cancel from the console, becomes this one call's error.
@@ -89,7 +91,7 @@ impl Call {
 
     /// For what the call reports on its way.
     pub async fn redact(&self, output: Output) -> Reply {
-        self.0.services.redact(output).await
+        self.0.shared.redact(output).await
     }
 
     pub fn caller(&self) -> &Arc<Caller> {
@@ -118,11 +120,11 @@ impl Call {
     }
 
     pub fn responses(&self) -> &Responses {
-        &self.0.services.responses
+        &self.0.shared.responses
     }
 
-    pub fn apis(&self) -> &super::Apis {
-        &self.0.services.apis
+    pub fn api_cache(&self) -> &ApiCache {
+        &self.0.shared.api_cache
     }
 
     pub fn profile(&self, name: &str) -> Result<Arc<Profile>> {
@@ -152,18 +154,18 @@ impl Call {
     }
 
     pub(super) fn profiles(&self) -> &Arc<Profiles> {
-        &self.0.services.profiles
+        &self.0.shared.profiles
     }
 
-    pub(super) fn journal(&self) -> Option<Arc<dyn Journal>> {
+    pub fn journal(&self) -> Option<Arc<dyn Journal>> {
         self.0.journal.clone()
     }
 
     pub(super) fn upload_fence(&self) -> Result<Fence> {
-        Fence::new(&self.policy().upload_root, &self.0.services.home)
+        Fence::new(&self.policy().upload_root, &self.0.shared.home)
     }
 
-    pub(super) fn download_fence(&self) -> Result<Fence> {
-        Fence::new(&self.policy().download_root, &self.0.services.home)
+    pub fn download_fence(&self) -> Result<Fence> {
+        Fence::new(&self.policy().download_root, &self.0.shared.home)
     }
 }

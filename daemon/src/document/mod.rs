@@ -112,12 +112,12 @@ impl Document {
             warnings.add(MAY_BE_SHORT);
         }
         let mut encoding = UTF_8;
-        let data = match text::decode(bytes, content_type.as_deref(), is_cut) {
-            Err(bytes) => Data::Binary(bytes),
-            Ok(text::Text { mut text, encoding: found, is_as_it_came, warning }) => {
+        let data = match text::decode(&bytes, content_type.as_deref(), is_cut) {
+            None => Data::Binary(bytes),
+            Some(text::Text { mut text, encoding: found, warning }) => {
                 encoding = found;
                 warnings.add_all(warning);
-                redacted |= !is_as_it_came && redactor.redact_text(&mut text);
+                redacted |= text.as_bytes() != bytes && redactor.redact_text(&mut text);
                 Data::Text(text)
             }
         };

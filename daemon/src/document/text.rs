@@ -15,49 +15,35 @@ const BYTES_FOR_A_GUESS: usize = 64 << 10;
 pub struct Text {
     pub text: String,
     pub encoding: &'static Encoding,
-    /// Whether it is the very bytes that came.
-    pub is_as_it_came: bool,
     /// Set if the text may not be what its author wrote.
     pub warning: Option<String>,
 }
 
-/// Gives back a body that is not text.
-pub fn decode(mut bytes: Vec<u8>, content_type: Option<&str>, is_cut: bool) -> Result<Text, Vec<u8>> {
+/// `None` for a body that is not text.
+pub fn decode(bytes: &[u8], content_type: Option<&str>, is_cut: bool) -> Option<Text> {
     let media_type = media_type(content_type);
     if is_never_text(&media_type) {
-        return Err(bytes);
-    }
-    let by_mark = Encoding::for_bom(&bytes).map(|(encoding, _)| encoding);
-    let declared = by_mark.or_else(|| in_header(content_type?)).or_else(|| in_markup(&media_type, &bytes));
-    // The usual case needs no copy.
-    if by_mark.is_none() && declared.is_none_or(|it| it == UTF_8) && is_text(&media_type) {
-        match String::from_utf8(bytes) {
-            Ok(text) => return Ok(Text { text, encoding: UTF_8, is_as_it_came: true, warning: None }),
-            Err(invalid) => bytes = invalid.into_bytes(),
-        }
-    }
-    convert(&bytes, declared, &media_type, is_cut).ok_or(bytes)
-}
-
-fn convert(bytes: &[u8], declared: Option<&'static Encoding>, media_type: &str, is_cut: bool) -> Option<Text> {
-    let converted = |text, encoding, warning| Some(Text { text, encoding, is_as_it_came: false, warning });
-    let encoding = declared.unwrap_or(UTF_8);
-    let (text, is_lossy) = read_as(encoding, bytes, is_cut);
-    if !is_text(media_type) && (is_lossy || text.contains('\0')) {
         return None;
     }
+    let declared = Encoding::for_bom(bytes).map(|(encoding, _)| encoding);
+    let declared = declared.or_else(|| in_header(content_type?)).or_else(|| in_markup(&media_type, bytes));
+    let encoding = declared.unwrap_or(UTF_8);
+    let (text, is_lossy) = read_as(encoding, bytes, is_cut);
+    if !is_text(&media_type) {
+        return (!is_lossy && !text.contains('\0')).then_some(Text { text, encoding, warning: None });
+    }
     if !is_lossy {
-        return converted(text, encoding, None);
+        return Some(Text { text, encoding, warning: None });
     }
     // JSON is UTF-8 by definition.
     let encoding = declared.unwrap_or_else(|| if media_type.contains("json") { UTF_8 } else { guess(bytes) });
     let name = encoding.name();
     if encoding == declared.unwrap_or(UTF_8) {
         let warning = format!("Some bytes are not valid {name}, and show as U+FFFD; `download` gives them as they are");
-        return converted(text, encoding, Some(warning));
+        return Some(Text { text, encoding, warning: Some(warning) });
     }
     let warning = format!("The server named no character set, and {name} is a guess; `download` gives the bytes");
-    converted(read_as(encoding, bytes, is_cut).0, encoding, Some(warning))
+    Some(Text { text: read_as(encoding, bytes, is_cut).0, encoding, warning: Some(warning) })
 }
 
 /// Also says whether any bytes were invalid.

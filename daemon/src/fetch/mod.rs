@@ -41,7 +41,9 @@ pub use progress::{Hop, Progress};
 pub use range::ContentRange;
 pub use rate::RateLimiter;
 pub use redirect::location as redirect_location;
-pub use request::{Purpose, RESERVED, Request, Timeout, TimeoutKind, check_url, keep_for_other_origin};
+pub use request::{
+    Purpose, RESERVED, Request, Timeout, TimeoutKind, check_url, check_url_length, keep_for_other_origin, only_reads,
+};
 pub use response::{Response, headers_as_json};
 pub use retry::{Retry, retry_after};
 pub use run::{BodyReader, Fetch};

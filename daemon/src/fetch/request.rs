@@ -23,7 +23,7 @@ pub const RESERVED: &percent_encoding::AsciiSet =
 pub enum Purpose {
     Callers,
     /// The daemon's own, to learn about a profile's API or to get its tokens.
-    Document,
+    DaemonsOwn,
     /// The same, with none of the profile's credentials.
     Anonymous,
     /// The daemon's own, to log a profile in.
@@ -137,11 +137,7 @@ impl Request {
     }
 
     pub fn is_write(&self) -> bool {
-        !Self::only_reads(self.method.as_str()) || !self.methods().iter().all(|method| Self::only_reads(method))
-    }
-
-    pub fn only_reads(method: &str) -> bool {
-        matches!(method, "GET" | "HEAD" | "OPTIONS")
+        !only_reads(&self.method) || !self.methods().iter().all(only_reads)
     }
 
     /// Whether sending it twice does no more than sending it once.
@@ -204,11 +200,19 @@ fn keep_headers(headers: &mut HeaderMap, keep: impl Fn(&str) -> bool) {
     }
 }
 
+pub fn only_reads(method: impl AsRef<str>) -> bool {
+    matches!(method.as_ref(), "GET" | "HEAD" | "OPTIONS")
+}
+
 pub fn check_url(url: &Url) -> Result<()> {
     if !matches!(url.scheme(), "http" | "https") {
         return Err(invalid(format!("a URL must start with http:// or https://, not `{}:`", url.scheme())));
     }
-    if url.as_str().len() > LONGEST_URL {
+    check_url_length(url.as_str().len())
+}
+
+pub fn check_url_length(bytes: usize) -> Result<()> {
+    if bytes > LONGEST_URL {
         return Err(invalid(format!("the URL is over {LONGEST_URL} bytes long; send the data in a body")));
     }
     Ok(())

@@ -35,7 +35,7 @@ fn check_call(values: Map<String, Value>) {
     match HTTP.given(values).and_then(AnyAction::parse) {
         Ok(action) => {
             if let Some(call::Target::Url(url)) =
-                action.errand().and_then(call::Errand::first_request).map(|spec| &spec.target)
+                action.errand().and_then(crate::errand::Errand::first_request).map(|spec| &spec.target)
             {
                 assert!(matches!(url.scheme(), "http" | "https"), "{url}");
             }

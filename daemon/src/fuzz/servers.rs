@@ -4,7 +4,7 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use http_mcp_proto::{FromDaemon, ToDaemon, frame};
 
 use crate::bridge::message::Message;
-use crate::call::link::{next_in_html, next_link};
+use crate::call::delivery::link::{next_in_html, next_link};
 use crate::document::{EventScanner, Framing};
 use crate::fetch::ContentRange;
 use crate::oauth::BearerChallenge;

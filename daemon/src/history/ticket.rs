@@ -10,7 +10,7 @@ use super::details::{Details, without_quotations};
 use super::{History, Label};
 use crate::clock::{self, Millis};
 use crate::error::{Because, Error, Kind};
-use crate::fetch::{Progress, Request};
+use crate::fetch::{Progress, Request, only_reads};
 use crate::json;
 use crate::redact::Redactor;
 use crate::store::HistoryRow;
@@ -148,7 +148,7 @@ impl Ticket {
     pub fn note_unsent(&self, method: &http::Method, profile: &str) {
         let details = &mut self.entry.notes.lock().details;
         details.profile = Some(profile.chars().take(64).collect());
-        details.is_write |= !method.is_safe();
+        details.is_write |= !only_reads(method);
     }
 
     /// Resolves if somebody cancels the call in the console, or the daemon stops.

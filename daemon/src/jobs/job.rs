@@ -70,7 +70,11 @@ impl Job {
 
     pub async fn unless_cancelled<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
         let outcome = self.cancelled.run_until_cancelled(work).await;
-        outcome.unwrap_or_else(|| Err(Kind::Cancelled.because("the job was cancelled")))
+        outcome.unwrap_or_else(|| {
+            let JobRow { repeatable, method, .. } = self.row();
+            let doubt = format!(" after this {method} may have been sent: check whether it took effect");
+            Err(Kind::Cancelled.because(format!("the job was cancelled{}", if repeatable { "" } else { &doubt })))
+        })
     }
 
     /// Says whether the waker must start a task for it.

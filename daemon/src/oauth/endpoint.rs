@@ -32,7 +32,7 @@ impl Endpoint {
     }
 
     fn new(url: Url) -> Self {
-        Self { url, rules: None, is_local: false, purpose: Purpose::Document }
+        Self { url, rules: None, is_local: false, purpose: Purpose::DaemonsOwn }
     }
 
     pub fn trusted(url: Url, tls: TlsFiles) -> Self {

@@ -177,11 +177,17 @@ impl Profile {
         let show = |url: &Url| show(LoginPrompt { url: url.to_string(), user_code: None });
         let grant = match callback.log_in(&client, page.url, Some(metadata.expected_issuer()), show).await {
             // A provider that has forgotten a client says so only on its own page.
-            Err(error) if error.kind == Kind::Timeout => return self.forget_provider().await.and(Err(error)),
+            Err(error) if error.kind == Kind::Timeout && !self.has_mcp_login(sender.tokens()).await? => {
+                return self.forget_provider().await.and(Err(error));
+            }
             grant => grant?,
         };
         self.remember(known).await?;
         self.redeem(sender, key, after_consent(client), grant).await
+    }
+
+    async fn has_mcp_login(&self, tokens: &Tokens) -> Result<bool> {
+        Ok(matches!(self.mcp_login_state(tokens).await?, LoginState::LoggedIn))
     }
 
     pub(super) async fn mcp_login_state(&self, tokens: &Tokens) -> Result<LoginState> {

@@ -24,10 +24,10 @@ impl Redactor {
     /// For tokens that a provider has just issued to the caller itself.
     pub fn without(&self, exempt: &[SecretString]) -> Self {
         let is_exempt = |secret: &Secret| exempt.iter().any(|text| secret.is(text.expose_secret()));
-        if exempt.is_empty() || !self.0.list.iter().any(|secret| is_exempt(secret)) {
+        if exempt.is_empty() || !self.0.all().any(|secret| is_exempt(secret)) {
             return self.clone();
         }
-        Self(self.0.list.iter().filter(|secret| !is_exempt(secret)).cloned().collect())
+        Self(self.0.all().filter(|secret| !is_exempt(secret)).cloned().collect())
     }
 }
 
@@ -45,7 +45,10 @@ pub struct KnownSecrets(Mutex<State>);
 #[derive(Default)]
 struct State {
     by_profile: BTreeMap<String, ProfileSecrets>,
-    all: Secrets,
+    /// Each is made when it is next needed.
+    lasting: Option<Secrets>,
+    passing: Option<Secrets>,
+    all: Option<Secrets>,
 }
 
 #[derive(Default)]
@@ -61,7 +64,7 @@ struct ProfileSecrets {
 
 impl KnownSecrets {
     pub fn redactor(&self) -> Redactor {
-        Redactor(self.0.lock().all.clone())
+        Redactor(self.0.lock().all().clone())
     }
 
     pub fn set_fixed(&self, profile: &str, secrets: &[SecretString]) {
@@ -77,7 +80,7 @@ impl KnownSecrets {
             fixed.extend(Secret::new(text));
         }
         fixed.drain(..fixed.len().saturating_sub(secrets.len() + 4 * MOST_FORMER));
-        state.rebuild();
+        state.forget_lasting();
     }
 
     pub fn set_token(&self, profile: &str, secrets: Vec<&SecretString>) {
@@ -92,7 +95,7 @@ impl KnownSecrets {
         }
         passing.extend(Secret::new(text));
         passing.drain(..passing.len().saturating_sub(MOST_PASSING));
-        state.rebuild();
+        state.forget_passing();
     }
 
     /// Forgets some of the profiles that are gone, once there are too many of them.
@@ -102,7 +105,8 @@ impl KnownSecrets {
         for name in removed.iter().skip(MOST_REMOVED_PROFILES) {
             state.by_profile.remove(name);
         }
-        state.rebuild();
+        state.forget_passing();
+        state.forget_lasting();
     }
 
     fn replace(&self, profile: &str, new: Vec<&SecretString>, slot: fn(&mut ProfileSecrets) -> &mut Vec<Arc<Secret>>) {
@@ -116,16 +120,28 @@ impl KnownSecrets {
         let old = std::mem::replace(current, new.iter().filter_map(|text| Secret::new(text)).collect());
         known.former.extend(old.into_iter().filter(|secret| !new.iter().any(|text| secret.is(text))));
         known.former.drain(..known.former.len().saturating_sub(MOST_FORMER));
-        state.rebuild();
+        state.forget_lasting();
     }
 }
 
 impl State {
-    fn rebuild(&mut self) {
-        let all = self
-            .by_profile
-            .values()
-            .flat_map(|known| known.fixed.iter().chain(&known.token).chain(&known.former).chain(&known.passing));
-        self.all = all.cloned().collect();
+    fn all(&mut self) -> &Secrets {
+        let profiles = || self.by_profile.values();
+        self.all.get_or_insert_with(|| {
+            let lasting =
+                || profiles().flat_map(|it| it.fixed.iter().chain(&it.token).chain(&it.former)).cloned().collect();
+            let passing = || profiles().flat_map(|it| &it.passing).cloned().collect();
+            self.lasting.get_or_insert_with(lasting).joined(self.passing.get_or_insert_with(passing))
+        })
+    }
+
+    fn forget_lasting(&mut self) {
+        self.lasting = None;
+        self.all = None;
+    }
+
+    fn forget_passing(&mut self) {
+        self.passing = None;
+        self.all = None;
     }
 }

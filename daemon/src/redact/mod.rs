@@ -25,34 +25,49 @@ pub const MARK: &str = "[redacted]";
 
 /// Some secrets, ready to be looked for.
 #[derive(Clone, Default)]
-pub struct Secrets {
-    list: Arc<[Arc<Secret>]>,
-    /// Rules out nearly every text in one pass. `None` rules out nothing.
+pub struct Secrets(Arc<[Arc<Group>]>);
+
+/// Secrets that are looked for in one pass. Preparing that takes time, so those that change often stand apart.
+struct Group {
+    secrets: Vec<Arc<Secret>>,
+    /// Rules out nearly every text. `None` rules out nothing.
     anchors: Option<AhoCorasick>,
 }
 
 impl FromIterator<Arc<Secret>> for Secrets {
     fn from_iter<I: IntoIterator<Item = Arc<Secret>>>(secrets: I) -> Self {
-        let mut secrets = Self { list: secrets.into_iter().collect(), anchors: None };
-        let anchors: BTreeSet<_> = secrets.patterns().flat_map(|pattern| &pattern.anchors).collect();
+        let secrets: Vec<_> = secrets.into_iter().collect();
+        if secrets.is_empty() {
+            return Self::default();
+        }
+        let patterns = secrets.iter().flat_map(|secret| &secret.patterns);
+        let anchors: BTreeSet<_> = patterns.flat_map(|pattern| &pattern.anchors).collect();
         // Only with a leftmost kind does it search with vector instructions.
-        secrets.anchors = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(anchors).ok();
-        secrets
+        let anchors = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(anchors).ok();
+        Self([Arc::new(Group { secrets, anchors })].into())
     }
 }
 
 impl Secrets {
     pub fn with(&self, more: Option<Arc<Secret>>) -> Self {
-        self.list.iter().cloned().chain(more).collect()
+        self.joined(&more.into_iter().collect())
+    }
+
+    fn joined(&self, other: &Self) -> Self {
+        Self(self.0.iter().chain(other.0.iter()).cloned().collect())
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Arc<Secret>> {
+        self.0.iter().flat_map(|group| &group.secrets)
     }
 
     pub fn is_empty(&self) -> bool {
-        self.list.is_empty()
+        self.0.is_empty()
     }
 
     /// A quick look. It holds for `text` as JSON too, so it can rule out a whole result.
     pub fn may_match(&self, text: &[u8]) -> bool {
-        !self.is_empty() && self.anchors.as_ref().is_none_or(|anchors| anchors.is_match(text))
+        self.0.iter().any(|group| group.anchors.as_ref().is_none_or(|anchors| anchors.is_match(text)))
     }
 
     /// How far a secret can reach past a cut.
@@ -111,7 +126,7 @@ impl Secrets {
 
     /// Whether no secret can go on past this byte.
     fn ends_word(&self, byte: u8) -> bool {
-        b" \t\r\n\"<>{}".contains(&byte) && !self.list.iter().any(|secret| secret.text.as_bytes().contains(&byte))
+        b" \t\r\n\"<>{}".contains(&byte) && !self.all().any(|secret| secret.text.as_bytes().contains(&byte))
     }
 
     /// Drops the word that `text` stops in, which may be the start of a secret whose rest never came.
@@ -121,7 +136,7 @@ impl Secrets {
     }
 
     fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        self.list.iter().flat_map(|secret| &secret.patterns)
+        self.all().flat_map(|secret| &secret.patterns)
     }
 
     /// In order, with those that overlap joined.

@@ -148,6 +148,12 @@ impl Reply {
         .await
     }
 
+    /// An error as JSON-RPC's "internal error", with its other fields as `data`.
+    pub fn into_rpc_error(self) -> Value {
+        let mut data: serde_json::Map<_, _> = serde_json::from_str(&self.fields).expect("we wrote it");
+        serde_json::json!({ "code": -32603, "message": data.shift_remove("message"), "data": data })
+    }
+
     /// One JSON object, even if it is brief.
     pub async fn into_json(self) -> String {
         Self { is_brief: false, ..self }.into_text().await

@@ -1,7 +1,7 @@
 //! One page of a view, and the fields that describe it.
 
 use base64::prelude::*;
-use http_mcp_proto::results::AbortReason;
+use http_mcp_proto::results::{AbortReason, BodyEncoding};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
@@ -35,13 +35,6 @@ pub struct Excerpt {
     #[serde(skip_serializing_if = "Warnings::is_empty", serialize_with = "Warnings::as_one_text")]
     pub warning: Warnings,
     pub response_id: Option<String>,
-}
-
-#[derive(PartialEq, Serialize)]
-#[serde(rename_all = "snake_case")]
-enum BodyEncoding {
-    Text,
-    Base64,
 }
 
 impl Excerpt {

@@ -30,10 +30,8 @@ impl Responses {
         viewer: &Viewer<'_>,
     ) -> Result<Filtered> {
         let filters = &request.filters;
-        if filters.any() && document.aborted == Some(AbortReason::MaxBody) {
-            let problem = "the body was cut at its limit, and a filter over part of it could mislead; \
-                raise `max_body_bytes` (64 MiB at most)";
-            return Err(Kind::TooLarge.because(problem).with(|details| details.aborted_reason = document.aborted));
+        if filters.any() {
+            check_is_not_cut(document)?;
         }
         let mut notes = Notes::default();
         let mut text = None;
@@ -89,6 +87,15 @@ impl Responses {
         }
         self.workers.outline(view.text(), markup).await
     }
+}
+
+pub(super) fn check_is_not_cut(document: &Document) -> Result<()> {
+    if document.aborted != Some(AbortReason::MaxBody) {
+        return Ok(());
+    }
+    let problem = "the body was cut at its limit, and a filter over part of it could mislead; \
+        raise `max_body_bytes` (64 MiB at most)";
+    Err(Kind::TooLarge.because(problem).with(|details| details.aborted_reason = document.aborted))
 }
 
 /// What the text is marked up in once the filters have run.

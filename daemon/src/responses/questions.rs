@@ -1,6 +1,7 @@
 //! What the daemon itself asks of a document, to decide its next request.
 
 use super::Responses;
+use super::filtering::check_is_not_cut;
 use crate::budget::Allowance;
 use crate::document::Document;
 use crate::error::Result;
@@ -9,6 +10,7 @@ use crate::filter::{Filling, Filters, Submission};
 impl Responses {
     /// A program's outputs, one a line.
     pub async fn run_jq(&self, document: &Document, program: &Filters, allowance: &Allowance) -> Result<String> {
+        check_is_not_cut(document)?;
         let (outputs, _) = self.workers.filter(document, program, allowance).await?;
         allowance.give_back(outputs.len());
         Ok(outputs)

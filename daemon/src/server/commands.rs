@@ -7,7 +7,9 @@ use tokio::sync::oneshot;
 use super::command_line::CommandLine;
 use super::daemon::Daemon;
 use super::transfer;
-use crate::call::{Access, Call, CallSource, Caller, probe};
+use crate::api_documents;
+use crate::api_documents::probe;
+use crate::call::{Access, Call, CallSource, Caller};
 use crate::config::Environment;
 use crate::error::{Result, invalid};
 use crate::history::{CallClass, Label};
@@ -67,7 +69,7 @@ async fn log_in(call: Call, name: &str, client: &mut CommandLine) -> Result<Outp
     call.ticket().set_label(Label::of_tool("login"));
     let profile = call.profile(name)?;
     if profile.discovers_login() {
-        crate::call::draw_challenge(&call, &profile).await?;
+        api_documents::provoke_challenge(&call, &profile).await?;
     }
     let (show, prompt) = oneshot::channel();
     let login = profile.log_in(call.sender(), &call, |prompt| drop(show.send(prompt)));
@@ -85,7 +87,7 @@ async fn forget(call: Call, name: String) -> Result<Output> {
     if let Ok(profile) = call.profile(&name) {
         let _ = profile.log_out(call.sender().tokens()).await;
     }
-    call.apis().forget(&name).await?;
+    api_documents::forget(&call, &name).await?;
     call.forget_oauth_client(&name).await?;
     call.sender().tokens().clear(Some(name)).await?;
     Ok(Output::new(&Done {}))

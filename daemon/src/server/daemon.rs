@@ -61,7 +61,7 @@ impl Daemon {
         let keys = Arc::new(Keys::load(store.clone()).await?);
         let clients = watch::Sender::new(0);
 
-        let apis = crate::call::Apis::new(store.clone());
+        let apis = crate::api_cache::ApiCache::new(store.clone());
         let services = Services::new(
             home.clone(),
             config.clone(),

@@ -2,7 +2,7 @@
 
 use rusqlite::params;
 
-use super::{Pending, Store, execute, select};
+use super::{Care, Pending, Store, execute, select};
 use crate::clock;
 
 /// Of all indexes together. The oldest give way.
@@ -23,7 +23,7 @@ impl Store {
     }
 
     pub fn save_api_index(&self, profile: String, source: String, row: ApiIndexRow) -> Pending {
-        self.run(move |db| {
+        self.enqueue(Care { erases: false, bytes: row.json.len() }, move |db| {
             let values = params![profile, source, row.version, clock::now(), row.json];
             execute(db, "INSERT OR REPLACE INTO api_indexes VALUES (?, ?, ?, ?, ?)", values)?;
             let sql = "DELETE FROM api_indexes WHERE profile IN (

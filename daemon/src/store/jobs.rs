@@ -4,7 +4,7 @@ use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Row, ToSql, params};
 use serde::Serialize;
 
-use super::{Pending, Store, execute, select};
+use super::{Care, Pending, Store, execute, select};
 use crate::clock::{self, Millis};
 
 pub const RESULT_LIFETIME: Millis = 24 * 3_600_000;
@@ -92,7 +92,7 @@ impl Store {
     }
 
     pub fn add_job(&self, job: JobRow, call: String) -> Pending {
-        self.run(move |db| {
+        self.enqueue(Care { erases: false, bytes: call.len() }, move |db| {
             let JobRow { id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at } = job;
             let row = params![id, owner, agent, method, url, state, repeatable, attempts, created_at, due_at, call];
             execute(db, "INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL)", row)
@@ -108,7 +108,7 @@ impl Store {
 
     /// Swaps the job's call, and so its credentials, for its result. Old results make room.
     pub fn end_job(&self, job: JobRow, outcome: JobOutcome, result: String) -> Pending {
-        self.run_erasing(move |db| {
+        self.enqueue(Care { erases: true, bytes: result.len() }, move |db| {
             let sql = "INSERT OR REPLACE INTO job_outcomes SELECT id, ?, ? FROM jobs WHERE id = ?";
             execute(db, sql, params![outcome.http_status, outcome.error, job.id])?;
             let sql = "UPDATE jobs SET state = ?, attempts = ?, due_at = ?, call = NULL, result = ? WHERE id = ?";

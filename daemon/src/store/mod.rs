@@ -28,6 +28,8 @@ use crate::error::{Because, Kind, Result};
 
 const QUEUE: usize = 16_384;
 const GROUP: usize = 512;
+/// Work that writes this much is committed by itself: if the disk cannot take it, a token must not be lost with it.
+const BULKY_BYTES: usize = 64 << 10;
 
 #[derive(Clone)]
 pub struct Store {
@@ -65,41 +67,48 @@ impl Store {
     }
 
     fn run<T: Send + 'static>(&self, sql: impl Sql<T>) -> Pending<T> {
-        self.enqueue(sql, false)
+        self.enqueue(Care::default(), sql)
     }
 
-    /// For work that deletes secrets: their old pages are then cleared from the write-ahead log too.
     fn run_erasing(&self, sql: impl Sql<()>) -> Pending {
-        self.enqueue(sql, true)
+        self.enqueue(Care { erases: true, bytes: 0 }, sql)
     }
 
-    fn enqueue<T: Send + 'static>(&self, sql: impl Sql<T>, erases: bool) -> Pending<T> {
+    fn enqueue<T: Send + 'static>(&self, care: Care, sql: impl Sql<T>) -> Pending<T> {
         let (reply, pending) = oneshot::channel();
         // A full queue drops the work and with it `reply`, which its caller sees as `busy`.
-        let _ = self.queue.try_send(Box::new(Task { sql: Some(sql), erases, output: None, reply }));
+        let _ = self.queue.try_send(Box::new(Task { sql: Some(sql), care, output: None, reply }));
         Pending(pending)
     }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Care {
+    /// It deletes secrets, whose old pages are then cleared from the write-ahead log too.
+    erases: bool,
+    /// About how much it writes, if that may be much.
+    bytes: usize,
 }
 
 trait Sql<T>: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static {}
 impl<T, F: FnOnce(&Connection) -> rusqlite::Result<T> + Send + 'static> Sql<T> for F {}
 
 trait Work: Send {
-    fn erases(&self) -> bool;
+    fn care(&self) -> Care;
     fn execute(&mut self, connection: &Connection) -> rusqlite::Result<()>;
     fn finish(self: Box<Self>, committed: Result<()>);
 }
 
 struct Task<F, T> {
     sql: Option<F>,
-    erases: bool,
+    care: Care,
     output: Option<T>,
     reply: oneshot::Sender<Result<T>>,
 }
 
 impl<F: Sql<T>, T: Send> Work for Task<F, T> {
-    fn erases(&self) -> bool {
-        self.erases
+    fn care(&self) -> Care {
+        self.care
     }
 
     fn execute(&mut self, connection: &Connection) -> rusqlite::Result<()> {
@@ -125,28 +134,45 @@ impl Writer {
     fn run(mut self, waiting: &mpsc::Receiver<Box<dyn Work>>) {
         let born = open::identity(&self.path);
         while let Ok(first) = waiting.recv() {
-            let mut group: Vec<_> = std::iter::once(first).chain(waiting.try_iter().take(GROUP)).collect();
-            let outcome = match self.commit(&mut group) {
-                // SQLite goes on writing to an unlinked file, where nothing is safe.
-                _ if open::identity(&self.path) != born => Err(self.give_up("it was deleted")),
-                Err(error) if open::is_corrupt(&error) => Err(self.give_up("it is corrupt")),
-                Err(error) => Err(format!("{error}; check that its disk has room and is writable")),
-                Ok(()) => Ok(()),
-            };
-            let outcome =
-                outcome.map_err(|cause| Kind::File.because(format!("cannot use {}: {cause}", self.path.display())));
-            if let Err(error) = &outcome {
-                tracing::error!("{error}");
+            let all = std::iter::once(first).chain(waiting.try_iter().take(GROUP));
+            let mut group = Vec::new();
+            for work in all {
+                if work.care().bytes < BULKY_BYTES {
+                    group.push(work);
+                } else {
+                    self.settle(std::mem::take(&mut group), born);
+                    self.settle(vec![work], born);
+                }
             }
-            group.into_iter().for_each(|work| work.finish(outcome.clone()));
+            self.settle(group, born);
         }
+    }
+
+    /// `born` is the identity of the file that was opened.
+    fn settle(&mut self, mut group: Vec<Box<dyn Work>>, born: Option<u64>) {
+        if group.is_empty() {
+            return;
+        }
+        let outcome = match self.commit(&mut group) {
+            // SQLite goes on writing to an unlinked file, where nothing is safe.
+            _ if open::identity(&self.path) != born => Err(self.give_up("it was deleted")),
+            Err(error) if open::is_corrupt(&error) => Err(self.give_up("it is corrupt")),
+            Err(error) => Err(format!("{error}; check that its disk has room and is writable")),
+            Ok(()) => Ok(()),
+        };
+        let outcome =
+            outcome.map_err(|cause| Kind::File.because(format!("cannot use {}: {cause}", self.path.display())));
+        if let Err(error) = &outcome {
+            tracing::error!("{error}");
+        }
+        group.into_iter().for_each(|work| work.finish(outcome.clone()));
     }
 
     fn commit(&mut self, group: &mut [Box<dyn Work>]) -> rusqlite::Result<()> {
         let transaction = self.connection.transaction()?;
         group.iter_mut().try_for_each(|work| work.execute(&transaction))?;
         transaction.commit()?;
-        if group.iter().any(|work| work.erases())
+        if group.iter().any(|work| work.care().erases)
             && let Err(error) = self.connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
         {
             tracing::warn!("cannot clear the write-ahead log: {error}");

@@ -38,18 +38,10 @@ impl Tool {
     pub fn given(&self, mut arguments: Map<String, Value>) -> Result<RawArguments> {
         // Gemini CLI adds this to every tool's schema, for its own scheduler, and passes it on.
         arguments.shift_remove("wait_for_previous");
-        let is_foreign = |name: &&String| !self.schema().has(name) && super::HTTP.schema().has(name);
-        if let Some((name, _)) =
-            arguments.iter().find(|(name, value)| is_foreign(name) && !value.is_null() && *value != "")
-        {
-            return Err(crate::error::invalid(format!(
-                "there is no argument `{name}` here; it belongs to the tool `http`"
-            )));
-        }
         RawArguments::new(arguments, "", self.schema())
     }
 
-    fn schema(&self) -> &Schema {
+    pub(super) fn schema(&self) -> &Schema {
         self.schema.get_or_init(self.describe_arguments)
     }
 }

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::Tool;
 use super::definition::Context;
 use super::tools::http::{self, StoredCall};
-use crate::call::{Call, CallSource, Grant, Services};
-use crate::error::{Result, internal};
+use crate::call::{ApprovedRequests, Call, CallSource, Services};
+use crate::error::{Result, internal, invalid};
 use crate::history::{CallClass, Label};
 use crate::jobs::{Job, Jobs};
 use crate::reply::{Output, Reply};
@@ -30,6 +30,7 @@ impl Toolbox {
             // A model may repeat a call with its arguments in another order.
             let given: BTreeMap<_, _> = arguments.iter().filter(|(_, value)| !value.is_null()).collect();
             call.identify_by(&(tool.name, given));
+            check_none_belongs_to_http(tool, &arguments)?;
             (tool.run)(tool.given(arguments)?, self.context(call)).await
         };
         self.services.run(source, work).await
@@ -59,7 +60,18 @@ impl Toolbox {
     }
 }
 
-async fn load(job: &Arc<Job>, services: &Services) -> Result<(CallSource, Map<String, Value>, Option<Grant>)> {
+fn check_none_belongs_to_http(tool: &Tool, arguments: &Map<String, Value>) -> Result<()> {
+    let is_foreign = |name: &str| !tool.schema().has(name) && http::TOOL.schema().has(name);
+    match arguments.iter().find(|(name, value)| is_foreign(name) && !value.is_null() && *value != "") {
+        Some((name, _)) => Err(invalid(format!("there is no argument `{name}` here; it belongs to the tool `http`"))),
+        None => Ok(()),
+    }
+}
+
+async fn load(
+    job: &Arc<Job>,
+    services: &Services,
+) -> Result<(CallSource, Map<String, Value>, Option<ApprovedRequests>)> {
     let StoredCall { caller, arguments, grant } = serde_json::from_str(&job.stored_call().await?).map_err(internal)?;
     // A typo is soon mended, and must not cost a job that has waited for hours.
     services.wait_for_config(arguments.contains_key("profile"), job.progress()).await;

@@ -6,7 +6,8 @@ use super::actions::{Action, AnyAction, download, request};
 use super::arguments::Group;
 use super::curl::{self, Pasted};
 use super::tools::http;
-use crate::call::{Errand, RequestSpec};
+use crate::call::RequestSpec;
+use crate::errand::Errand;
 use crate::error::Result;
 
 pub enum Transfer {
@@ -21,15 +22,16 @@ impl Transfer {
         let name = AnyAction::take_name(&mut given)?.unwrap_or("request");
         // The command line shows `-v` itself.
         let pasted = Some(Pasted { is_verbose: false, ..curl::interpret(options, None)? });
-        if download::Download::NAMES.contains(&name) {
+        if download::Download::variant_named(name).is_some() {
             let mut arguments = download::Arguments::take(&mut given)?;
             arguments.errand.request.curl = pasted;
-            let download::Download(errand) = Action::new(name, arguments)?;
+            let download::Download(errand) = Action::new((), arguments)?;
             return Ok(Self::Errand(Box::new(errand)));
         }
         let mut arguments = request::Arguments::take(&mut given)?;
         arguments.errand.request.curl = pasted;
-        let request::SendRequest(errand) = Action::new(name, arguments)?;
+        let verb = request::SendRequest::variant_named(name).flatten();
+        let request::SendRequest(errand) = Action::new(verb, arguments)?;
         Ok(match errand.first_request() {
             Some(spec) if errand.is_plain() => Self::Stream(Box::new(spec.clone())),
             _ => Self::Errand(Box::new(errand)),

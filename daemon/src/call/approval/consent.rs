@@ -8,7 +8,8 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::matching::{RuledRequest, rules_for};
-use super::{Approval, Approvals, Draft, PendingApproval, Standing, question};
+use super::pending::{Approval, Approvals, Draft, PendingApproval, Standing};
+use super::question::{self, GuardedRequest};
 use crate::actors::Scope;
 use crate::call::{RequestSpec, Target};
 use crate::config::{Config, ConfigFile, Rules};
@@ -29,7 +30,7 @@ pub struct Consent {
 
 #[derive(Default)]
 struct State {
-    grant: Grant,
+    grant: ApprovedRequests,
     draft: Draft,
     writes: usize,
     last_write: String,
@@ -42,21 +43,10 @@ struct Judgement {
 
 /// What a background job takes along. A stored format.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Grant {
+pub struct ApprovedRequests {
     call: String,
     requests: HashSet<String>,
     boundary: Option<String>,
-}
-
-/// A request that a `confirm` rule matches.
-pub struct GuardedRequest {
-    fingerprint: String,
-    pub(super) rule: String,
-    pub(super) profile: Option<String>,
-    pub(super) method: String,
-    pub(super) url: String,
-    /// The request as the person is to see it.
-    pub(super) text: String,
 }
 
 impl Consent {
@@ -74,19 +64,20 @@ impl Consent {
         if self.config.last_good().is_ok_and(|config| config.may_ask()) {
             let call = ids::fingerprint([&scope.namespace, &json::text(arguments)]);
             let draft = self.approvals.draft_of(&call).unwrap_or_default();
-            *self.state.lock() = State { grant: Grant { call, ..Grant::default() }, draft, ..State::default() };
+            *self.state.lock() =
+                State { grant: ApprovedRequests { call, ..ApprovedRequests::default() }, draft, ..State::default() };
         }
     }
 
     /// For a background job, with what [`Self::hand_over`] gave.
-    pub fn resume(&self, grant: Grant) {
+    pub fn resume(&self, grant: ApprovedRequests) {
         let mut draft = self.approvals.take_for_job(&grant.call).unwrap_or_default();
         draft.boundary = grant.boundary.clone().or(draft.boundary);
         *self.state.lock() = State { grant, draft, ..State::default() };
     }
 
     /// `None` where nothing could need approval.
-    pub fn hand_over(&self) -> Option<Grant> {
+    pub fn hand_over(&self) -> Option<ApprovedRequests> {
         let state = self.state.lock();
         if state.grant.call.is_empty() {
             return None;
@@ -94,7 +85,7 @@ impl Consent {
         if !state.draft.forms.is_empty() {
             self.approvals.keep_for_job(state.grant.call.clone(), state.draft.clone());
         }
-        Some(Grant { boundary: state.draft.boundary.clone(), ..state.grant.clone() })
+        Some(ApprovedRequests { boundary: state.draft.boundary.clone(), ..state.grant.clone() })
     }
 
     /// For the call's multipart bodies.

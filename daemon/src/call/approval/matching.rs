@@ -57,7 +57,7 @@ impl<'a> RuledRequest<'a> {
     }
 
     pub fn is_write(&self) -> bool {
-        !self.methods.iter().all(|method| Request::only_reads(method))
+        !self.methods.iter().all(crate::fetch::only_reads)
     }
 
     fn first_match(&self, pick: fn(&Rules) -> &Vec<Rule>) -> Option<&'a Rule> {

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use super::GuardedRequest;
 use super::matching::RuledRequest;
 use crate::error::Result;
 use crate::fetch::{Request, is_secret_name};
@@ -18,6 +17,17 @@ const FEW: usize = 10;
 /// Enough to find a secret that lies across the end of what is shown.
 const BYTES_READ: usize = 64 << 10;
 const FIELD: &str = "send";
+
+/// A request that a `confirm` rule matches.
+pub struct GuardedRequest {
+    pub(super) fingerprint: String,
+    pub(super) rule: String,
+    pub(super) profile: Option<String>,
+    pub(super) method: String,
+    pub(super) url: String,
+    /// The request as the person is to see it.
+    pub(super) text: String,
+}
 
 /// One request, on a few lines.
 pub async fn describe(request: &Request, ruled: &RuledRequest<'_>, redactor: &Redactor) -> Result<String> {

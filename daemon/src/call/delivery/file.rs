@@ -36,11 +36,6 @@ impl IntoFile {
 impl Delivery for IntoFile {
     type Delivered = (SavedFile, AttemptSummary);
 
-    /// The errand that it is part of has seen to that.
-    fn may_be_large(&self) -> bool {
-        false
-    }
-
     fn adjust(&self, request: &mut Request) {
         request.decode = false;
         request.timeout.kind = TimeoutKind::Stall;

@@ -10,7 +10,7 @@ use super::exchange::AttemptSummary;
 use super::pages::{self, PagesRead};
 use super::read_body::{self, Limits, ReadResponse, USUAL_LIMIT};
 use super::{Delivery, Exchange, Paging};
-use crate::document::Document;
+use crate::document::{Document, RawBody};
 use crate::error::{Error, Result};
 use crate::fetch::{self, Request};
 
@@ -28,14 +28,14 @@ pub struct IntoMemory {
 /// A response in memory, and how it came about.
 pub struct Collected {
     pub document: Document,
-    /// The same with its secrets, if it had any and they were asked for.
-    pub unredacted: Option<Document>,
+    /// Not redacted, and there only if it was asked for.
+    pub raw_body: Option<RawBody>,
     /// `None` for a document that was put together from many responses.
     pub head: Option<Head>,
     pub redirects: Vec<Url>,
     pub pages: PagesRead,
     /// The document holds the pages before the one that failed.
-    pub page_error: Option<Error>,
+    pub late_error: Option<Error>,
     pub summary: AttemptSummary,
     pub retry_after: Option<Duration>,
     /// Whether `until` came to hold.
@@ -47,18 +47,13 @@ pub struct Collected {
 impl IntoMemory {
     /// For one response that the daemon reads for itself.
     pub fn at_most(bytes: u64) -> Self {
-        let limits = Limits { bytes, bytes_of_error: bytes.min(USUAL_LIMIT), events: None, keeps_secrets: false };
+        let limits = Limits { bytes, bytes_of_error: bytes.min(USUAL_LIMIT), events: None, keeps_raw_body: false };
         Self { limits, paging: None, response_headers: None, prefers_markdown: false }
     }
 }
 
 impl Delivery for IntoMemory {
     type Delivered = Collected;
-
-    /// The errand that it is part of has seen to that.
-    fn may_be_large(&self) -> bool {
-        false
-    }
 
     fn adjust(&self, request: &mut Request) {
         request.decode = true;
@@ -73,7 +68,7 @@ impl Delivery for IntoMemory {
         let mut read = read_body::receive(exchange, self.limits).await?;
         let mut head = exchange.head(&read.response, self.response_headers.as_deref());
         let redirects = exchange.fetch.history().redirects.clone();
-        let (pages, page_error) = match self.paging.as_ref().zip(first_request) {
+        let (pages, late_error) = match self.paging.as_ref().zip(first_request) {
             _ if read.response.is_error() => (PagesRead::default(), None),
             None => (PagesRead::only(exchange, &read), None),
             Some((paging, first_request)) => {
@@ -84,7 +79,7 @@ impl Delivery for IntoMemory {
                 Box::pin(pages::read_on(exchange, first_request, &mut read, paging, self.limits)).await
             }
         };
-        Ok(Collected { redirects, pages, page_error, ..Collected::of_response(read, head, exchange) })
+        Ok(Collected { redirects, pages, late_error, ..Collected::of_response(read, head, exchange) })
     }
 }
 
@@ -92,11 +87,11 @@ impl Collected {
     pub fn of_document(document: Document, summary: AttemptSummary) -> Self {
         Self {
             document,
-            unredacted: None,
+            raw_body: None,
             head: None,
             redirects: Vec::new(),
             pages: PagesRead::default(),
-            page_error: None,
+            late_error: None,
             summary,
             retry_after: None,
             done: None,
@@ -106,7 +101,7 @@ impl Collected {
 
     pub(super) fn of_response(read: ReadResponse, head: Head, exchange: &Exchange<'_>) -> Self {
         Self {
-            unredacted: read.unredacted,
+            raw_body: read.raw_body,
             head: Some(Head { content_length: Some(read.length), ..head }),
             retry_after: fetch::retry_after(&read.response),
             ..Self::of_document(read.document, exchange.summary())

@@ -45,10 +45,6 @@ struct Received {
 impl Delivery for OverWebSocket {
     type Delivered = Collected;
 
-    fn may_be_large(&self) -> bool {
-        false
-    }
-
     fn adjust(&self, request: &mut Request) {
         fetch::ask_for_websocket(request);
         request.messages = self.messages.clone().into();
@@ -97,7 +93,7 @@ impl Delivery for OverWebSocket {
         let mut document = as_document(received.lines, &url, call).await;
         document.aborted = received.aborted;
         document.warnings.add_all(received.warnings);
-        let read = ReadResponse { response, length: document.size() as u64, document, unredacted: None };
+        let read = ReadResponse { response, length: document.size() as u64, document, raw_body: None };
         Ok(Collected { done: self.until.map(|_| received.has_held), ..Collected::of_response(read, head, exchange) })
     }
 }

@@ -2,6 +2,7 @@
 
 mod exchange;
 mod file;
+pub(crate) mod link;
 mod memory;
 mod messages;
 mod next_page;
@@ -22,9 +23,6 @@ use crate::fetch::Request;
 
 pub trait Delivery: Send + 'static {
     type Delivered: Send + 'static;
-
-    /// Whether to keep the call off the thread that small calls share.
-    fn may_be_large(&self) -> bool;
 
     /// Makes the request suit this way of taking its response.
     fn adjust(&self, request: &mut Request);

@@ -2,21 +2,26 @@
 
 use bytes::Bytes;
 use http::header;
+use indexmap::IndexMap;
 use serde::Deserialize;
-use serde_json::{Map, Value};
+use serde_json::Value;
+use serde_json::value::{RawValue, to_raw_value};
 use url::{Url, form_urlencoded};
 
+use super::link::{base_in_html, next_in_html, next_link};
 use super::read_body::ReadResponse;
-use crate::call::link::{next_in_html, next_link};
 use crate::document::Syntax;
 use crate::error::{Because, Error, Kind, Result, quote_start};
 use crate::fetch::{Payload, Request, Segment};
 use crate::{ids, json};
 
+/// Unparsed, so that a number keeps all its digits.
+type Json = Box<RawValue>;
+
 pub struct NextPage {
     pub request: Request,
     /// What `next` gave for the body, which a URL alone would not tell.
-    pub json: Option<Value>,
+    pub json: Option<Json>,
 }
 
 /// What `next` may give, to be merged into the first request.
@@ -24,8 +29,8 @@ pub struct NextPage {
 #[serde(deny_unknown_fields)]
 struct Changes {
     url: Option<String>,
-    query: Option<Map<String, Value>>,
-    json: Option<Value>,
+    query: Option<IndexMap<String, Json>>,
+    json: Option<Json>,
 }
 
 impl NextPage {
@@ -39,17 +44,16 @@ impl NextPage {
 
     /// From the outputs of the program `next`.
     pub fn from_outputs(outputs: &str, first: &Request, current: &Request) -> Result<Option<Self>> {
-        match outputs.lines().next().and_then(|line| serde_json::from_str(line).ok()) {
-            None | Some(Value::Null | Value::Bool(false)) => Ok(None),
-            Some(Value::String(target)) if target.is_empty() => Ok(None),
-            Some(Value::String(target)) => Self::at(&target, current).map(Some),
-            Some(other) => match Changes::deserialize(&other) {
-                Ok(changes) if other.is_object() => changes.applied_to(first, &current.url).map(Some),
-                _ => Err(wrong(format!(
-                    "must give a URL, {{url, query, json}} or null, not {}",
-                    quote_start(&other.to_string())
-                ))),
-            },
+        let Some(output) = outputs.lines().find(|line| !matches!(*line, "null" | "false" | "\"\"")) else {
+            return Ok(None);
+        };
+        // As a whole value first, which bounds its depth.
+        match json::parse(output.as_bytes()) {
+            Ok(Value::String(target)) => Self::at(&target, current).map(Some),
+            Ok(Value::Object(_)) if let Ok(changes) = serde_json::from_str::<Changes>(output) => {
+                changes.applied_to(first, &current.url).map(Some)
+            }
+            _ => Err(wrong(format!("must give a URL, {{url, query, json}} or null, not {}", quote_start(output)))),
         }
     }
 }
@@ -68,11 +72,11 @@ impl Changes {
         }
         if let Some(changes) = &self.json {
             let body = match first.payload.segments() {
-                [Segment::Bytes(bytes)] => json::parse(bytes).ok(),
+                [Segment::Bytes(bytes)] => json::parse::<Json>(bytes).ok(),
                 _ => None,
             };
-            let mut body = body.ok_or_else(|| wrong("gave `json`, but the first request has no JSON body".into()))?;
-            merge(&mut body, changes);
+            let body = body.ok_or_else(|| wrong("gave `json`, but the first request has no JSON body".into()))?;
+            let body = merged(&body, changes);
             request.payload = Payload::new(vec![Segment::Bytes(json::text(&body).into())]);
         }
         Ok(NextPage { request, json: self.json })
@@ -87,38 +91,43 @@ pub fn fingerprint(request: &Request) -> String {
 }
 
 /// From the `Link` header, or else from the page's own HTML.
-pub fn linked_from(page: &ReadResponse) -> Option<String> {
+pub fn linked_from(page: &ReadResponse, url: &Url) -> Option<String> {
     let headers = page.response.headers.get_all(header::LINK).iter();
     match headers.filter_map(|value| str::from_utf8(value.as_bytes()).ok()).find_map(next_link) {
         Some(target) => Some(target.to_owned()),
-        None if page.document.syntax() == Syntax::Html => next_in_html(page.document.data.text()?),
+        None if page.document.syntax() == Syntax::Html => {
+            let html = page.document.data.text()?;
+            let target = next_in_html(html)?;
+            let by_base = base_in_html(html).and_then(|base| url.join(&base).ok()?.join(&target).ok());
+            Some(by_base.map_or(target, String::from))
+        }
         None => None,
     }
 }
 
-fn merge(target: &mut Value, changes: &Value) {
-    match (target, changes) {
-        (Value::Object(fields), Value::Object(changes)) => {
-            changes.iter().for_each(|(key, change)| merge(fields.entry(key).or_insert(Value::Null), change));
-        }
-        (target, _) => *target = changes.clone(),
+fn merged(target: &RawValue, changes: &RawValue) -> Json {
+    let fields_of = |json: &RawValue| serde_json::from_str::<IndexMap<String, Json>>(json.get());
+    let (Ok(mut fields), Ok(changes)) = (fields_of(target), fields_of(changes)) else { return changes.to_owned() };
+    for (key, change) in changes {
+        let field = fields.entry(key).or_default();
+        *field = merged(field, &change);
     }
+    to_raw_value(&fields).expect("its keys are strings")
 }
 
 /// Null takes a parameter out, and an array repeats it. The others keep their spelling.
-fn merge_query(url: &mut Url, changes: Map<String, Value>) -> Result<()> {
+fn merge_query(url: &mut Url, changes: IndexMap<String, Json>) -> Result<()> {
     let is_changed = |pair: &str| form_urlencoded::parse(pair.as_bytes()).any(|(name, _)| changes.contains_key(&*name));
     let own = url.query().unwrap_or_default().split('&').filter(|pair| !pair.is_empty() && !is_changed(pair));
     let mut pairs: Vec<_> = own.map(str::to_owned).collect();
     for (name, value) in &changes {
-        for item in value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice) {
-            let text = match item {
-                Value::Null => continue,
-                Value::String(text) => text.clone(),
-                Value::Array(_) | Value::Object(_) => {
+        for item in serde_json::from_str(value.get()).unwrap_or_else(|_| vec![&**value]) {
+            let text = match item.get() {
+                "null" => continue,
+                nested if nested.starts_with(['[', '{']) => {
                     return Err(wrong("gave a `query` whose values are nested".into()));
                 }
-                scalar => scalar.to_string(),
+                scalar => serde_json::from_str(scalar).unwrap_or_else(|_| scalar.to_owned()),
             };
             pairs.push(crate::call::encode_query([(name, text)]));
         }

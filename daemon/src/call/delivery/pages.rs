@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use http_mcp_proto::results::AbortReason;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 use url::Url;
 
@@ -34,14 +34,14 @@ pub struct PagesRead {
     pub complete: Option<bool>,
     pub next_url: Option<Url>,
     /// To merge into the body, where pages are asked for by that.
-    next_json: Option<Value>,
+    next_json: Option<Box<RawValue>>,
 }
 
 impl PagesRead {
     /// For a call that asked for one page.
     pub(super) fn only(exchange: &Exchange<'_>, first: &ReadResponse) -> Self {
         let url = &exchange.fetch.request().url;
-        let next_url = linked_from(first).and_then(|target| url.join(&target).ok());
+        let next_url = linked_from(first, url).and_then(|target| url.join(&target).ok());
         Self { next_url: next_url.filter(|next| next != url && next.has_host()), ..Self::default() }
     }
 }
@@ -125,7 +125,7 @@ impl Walk<'_, '_> {
                 let outputs = outputs.map_err(|error| error.add_sentence("That is the program `next`"))?;
                 NextPage::from_outputs(&outputs, &self.first, current)
             }
-            _ => linked_from(page).map(|target| NextPage::at(&target, current)).transpose(),
+            _ => linked_from(page, &current.url).map(|target| NextPage::at(&target, current)).transpose(),
         }
     }
 

@@ -10,9 +10,8 @@ use crate::budget::Growth;
 use crate::call::Call;
 use crate::document::{Document, EventScanner, Framing, RawBody, media_type};
 use crate::error::{Kind, Result, quote_start};
-use crate::fetch::{Body, BodyReader, Failure, Request, Response};
+use crate::fetch::{Body, BodyReader, Failure, Request, Response, only_reads};
 use crate::offload;
-use crate::redact::Secrets;
 
 /// The limit on a body that no filter will shrink.
 pub const USUAL_LIMIT: u64 = 2 << 20;
@@ -25,22 +24,23 @@ pub struct Limits {
     /// For a status of 400 or more.
     pub bytes_of_error: u64,
     pub events: Option<u64>,
-    /// Whether a body that holds secrets is also kept as it came, for sending its own values back.
-    pub keeps_secrets: bool,
+    /// Whether the body is also kept as it came, secrets and all.
+    pub keeps_raw_body: bool,
 }
 
 /// A response that has been read.
 pub struct ReadResponse {
     pub response: Response,
     pub document: Document,
-    pub unredacted: Option<Document>,
+    pub raw_body: Option<RawBody>,
     /// The whole body's size where that is known, else the bytes read.
     pub length: u64,
 }
 
 /// Sends the exchange's current request, and decodes and redacts the body.
 pub async fn receive(exchange: &mut Exchange<'_>, limits: Limits) -> Result<ReadResponse> {
-    let mut reader = Collector { call: exchange.call, limits, can_be_fetched_again: exchange.first_method.is_safe() };
+    let mut reader =
+        Collector { call: exchange.call, limits, can_be_fetched_again: only_reads(&exchange.first_method) };
     let (response, body) = exchange.fetch.send_to(&mut reader).await?;
     let is_partial = body.aborted.is_some() || exchange.fetch.request().method == http::Method::HEAD;
     let length = match response.body.length() {
@@ -49,14 +49,9 @@ pub async fn receive(exchange: &mut Exchange<'_>, limits: Limits) -> Result<Read
     };
     let redactor = exchange.call.redactor().await;
     let size = body.bytes.len();
-    let decode = move || {
-        let copy = limits.keeps_secrets.then(|| body.clone());
-        let document = Document::decode(body, &redactor);
-        let unredacted = copy.filter(|_| document.redacted).map(|copy| Document::decode(copy, &Secrets::default()));
-        (document, unredacted)
-    };
-    let (document, unredacted) = offload::blocking_if_large(size, decode).await;
-    Ok(ReadResponse { response, document, unredacted, length })
+    let decode = move || (limits.keeps_raw_body.then(|| body.clone()), Document::decode(body, &redactor));
+    let (raw_body, document) = offload::blocking_if_large(size, decode).await;
+    Ok(ReadResponse { response, document, raw_body, length })
 }
 
 /// What a server said, for a message.

@@ -66,10 +66,6 @@ pub struct StreamedBody {
 impl Delivery for AsStream {
     type Delivered = Streamed;
 
-    fn may_be_large(&self) -> bool {
-        false
-    }
-
     fn adjust(&self, request: &mut Request) {
         request.timeout.kind = self.timeout_kind.unwrap_or(request.timeout.kind);
         request.decode_unasked = request.may_echo_secrets;

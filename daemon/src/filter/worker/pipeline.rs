@@ -14,7 +14,7 @@ pub fn run(filters: &Filters, source: &Source, input: &[u8], notes: &mut Notes) 
         let forms = run(&Filters { jq: None, slurp: false, ..filters.clone() }, source, input, notes)?;
         let pages = vec![(url.clone(), 0..forms.len())];
         let as_json = Source { media_type: "application/json".into(), is_cut: false, syntax: Syntax::Other, pages };
-        return run(&filters.with_only(program), &as_json, forms.as_bytes(), notes);
+        return run(&Filters { slurp: filters.slurp, ..filters.with_only(program) }, &as_json, forms.as_bytes(), notes);
     }
     let query = filters.jq.as_deref().map(|code| Query::compile(code, filters, source)).transpose()?;
     filters.select.as_deref().map(selector::compile).transpose()?;

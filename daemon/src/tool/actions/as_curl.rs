@@ -34,10 +34,11 @@ struct Report {
 }
 
 impl Action for AsCurl {
-    const NAMES: &[&str] = &["as_curl"];
+    const NAMES: &[(&str, ())] = &[("as_curl", ())];
+    type Variant = ();
     type Arguments = Arguments;
 
-    fn new(_: &'static str, arguments: Arguments) -> Result<Self> {
+    fn new((): (), arguments: Arguments) -> Result<Self> {
         if let Some(name) = arguments.errand.compound() {
             return Err(invalid(format!("`as_curl` writes one request, so it takes no `{name}`")));
         }

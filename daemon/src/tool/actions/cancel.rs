@@ -16,10 +16,11 @@ arguments! {
 }
 
 impl Action for Cancel {
-    const NAMES: &[&str] = &["cancel"];
+    const NAMES: &[(&str, ())] = &[("cancel", ())];
+    type Variant = ();
     type Arguments = Self;
 
-    fn new(_: &'static str, arguments: Self) -> Result<Self> {
+    fn new((): (), arguments: Self) -> Result<Self> {
         Ok(arguments)
     }
 

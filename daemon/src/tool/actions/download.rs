@@ -1,7 +1,8 @@
 //! `download`: an errand whose result is saved as a file.
 
 use super::Action;
-use crate::call::{Ending, Errand, IntoFile, Requests};
+use crate::call::IntoFile;
+use crate::errand::{Ending, Errand, Requests};
 use crate::error::{Result, invalid};
 use crate::files::Destination;
 use crate::reply::Output;
@@ -25,18 +26,22 @@ arguments! {
 pub struct Download(pub Errand);
 
 impl Action for Download {
-    const NAMES: &[&str] = &["download"];
+    const NAMES: &[(&str, ())] = &[("download", ())];
+    type Variant = ();
     type Arguments = Arguments;
 
-    fn new(_: &'static str, arguments: Arguments) -> Result<Self> {
+    fn new((): (), arguments: Arguments) -> Result<Self> {
         let destination = Destination {
             path: arguments.output_path,
             overwrite: arguments.overwrite.unwrap_or(false),
             sha256: arguments.sha256.as_deref().map(hash_in_hex).transpose()?,
         };
         let max_bytes = arguments.max_body_bytes.map(|Limit(bytes)| bytes);
-        let errand =
-            arguments.errand.into_errand(Some("get"), max_bytes, Ending::Save(IntoFile { destination, max_bytes }))?;
+        let errand = arguments.errand.into_errand(
+            Some(http::Method::GET),
+            max_bytes,
+            Ending::Save(IntoFile { destination, max_bytes }),
+        )?;
         if let Requests::Each(items) = &errand.requests {
             match (items.iter().all(|item| item.output_path.is_some()), errand.filters.any()) {
                 (false, false) => {

@@ -1,6 +1,7 @@
 //! The actions of the tool `http`. To add one, implement [`Action`] in its family's file, or in a
 //! new one, and name it in the list below. Its arguments join the schema by themselves.
 
+mod action;
 mod as_curl;
 mod cancel;
 pub mod download;
@@ -9,30 +10,14 @@ mod profiles;
 pub mod request;
 mod sessions;
 
+pub use action::Action;
 use serde_json::json;
 
 use super::arguments::{Group, RawArguments, Schema, choose};
 use super::definition::Context;
-use crate::call::Errand;
+use crate::errand::Errand;
 use crate::error::{Result, invalid};
 use crate::reply::Output;
-
-pub trait Action: Sized {
-    /// The values of `action` that ask for it.
-    const NAMES: &[&str];
-    /// Any other argument of the tool is ignored.
-    type Arguments: Group;
-
-    /// Checks the arguments against each other, and has no effect.
-    fn new(name: &'static str, arguments: Self::Arguments) -> Result<Self>;
-
-    fn perform(self, context: &Context) -> impl Future<Output = Result<Output>> + Send;
-
-    /// What it sends, if it can run in the background.
-    fn errand(&self) -> Option<&Errand> {
-        None
-    }
-}
 
 macro_rules! actions {
     ($($family:ident::$action:ident,)*) => {
@@ -41,17 +26,19 @@ macro_rules! actions {
         }
 
         impl AnyAction {
-            const NAMES: &[&[&str]] = &[$($family::$action::NAMES,)*];
+            fn names() -> impl Iterator<Item = &'static str> + Clone {
+                std::iter::empty()$(.chain($family::$action::NAMES.iter().map(|(name, _)| *name)))*
+            }
 
             fn describe_each(schema: &mut Schema) {
                 $(<$family::$action as Action>::Arguments::describe(schema);)*
             }
 
             fn parse_named(name: &'static str, given: &mut RawArguments) -> Result<Self> {
-                $(if $family::$action::NAMES.contains(&name) {
-                    return Ok(Self::$action(Box::new(Action::new(name, Group::take(given)?)?)));
+                $(if let Some(variant) = $family::$action::variant_named(name) {
+                    return Ok(Self::$action(Box::new(Action::new(variant, Group::take(given)?)?)));
                 })*
-                unreachable!("the name is from our own list")
+                Err(invalid(format!("there is no action `{name}`")))
             }
 
             pub async fn perform(self, context: &Context) -> Result<Output> {
@@ -105,9 +92,5 @@ impl AnyAction {
         let names: Vec<_> = Self::names().collect();
         schema.add("action", json!({ "type": "string", "enum": names }), "Default: request");
         Self::describe_each(schema);
-    }
-
-    fn names() -> impl Iterator<Item = &'static str> + Clone {
-        Self::NAMES.iter().copied().flatten().copied()
     }
 }

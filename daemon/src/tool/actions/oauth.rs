@@ -101,6 +101,12 @@ arguments! {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum GrantType {
+    ClientCredentials,
+    Refresh,
+}
+
 pub struct GetToken {
     name: &'static str,
     client: OAuthClient,
@@ -109,13 +115,18 @@ pub struct GetToken {
 }
 
 impl Action for GetToken {
-    const NAMES: &[&str] = &["oauth2_client_credentials", "oauth2_refresh"];
+    const NAMES: &[(&str, GrantType)] =
+        &[("oauth2_client_credentials", GrantType::ClientCredentials), ("oauth2_refresh", GrantType::Refresh)];
+    type Variant = GrantType;
     type Arguments = TokenArguments;
 
-    fn new(name: &'static str, arguments: TokenArguments) -> Result<Self> {
-        let grant = match name {
-            "oauth2_refresh" => Grant::Refresh(arguments.refresh_token.ok_or_else(|| missing("refresh_token"))?.into()),
-            _ => Grant::ClientCredentials,
+    fn new(grant_type: GrantType, arguments: TokenArguments) -> Result<Self> {
+        let (name, _) = Self::NAMES[grant_type as usize];
+        let grant = match grant_type {
+            GrantType::Refresh => {
+                Grant::Refresh(arguments.refresh_token.ok_or_else(|| missing("refresh_token"))?.into())
+            }
+            GrantType::ClientCredentials => Grant::ClientCredentials,
         };
         let client = arguments.client.into_client(arguments.token_url);
         Ok(Self { name, client, grant, use_cache: arguments.use_cache.unwrap_or(true) })
@@ -144,15 +155,16 @@ arguments! {
 pub struct StartDeviceLogin(OAuthClient);
 
 impl Action for StartDeviceLogin {
-    const NAMES: &[&str] = &["oauth2_device_start"];
+    const NAMES: &[(&str, ())] = &[("oauth2_device_start", ())];
+    type Variant = ();
     type Arguments = StartArguments;
 
-    fn new(_: &'static str, arguments: StartArguments) -> Result<Self> {
+    fn new((): (), arguments: StartArguments) -> Result<Self> {
         Ok(Self(arguments.client.into_client(arguments.device_authorization_url)))
     }
 
     async fn perform(self, context: &Context) -> Result<Output> {
-        show_in_history(context, Self::NAMES[0], &self.0);
+        show_in_history(context, Self::NAMES[0].0, &self.0);
         Ok(Output::new(&self.0.start_device_login(context.call.sender()).await?))
     }
 }
@@ -195,10 +207,11 @@ struct PollRefusal<'a> {
 }
 
 impl Action for PollDeviceLogin {
-    const NAMES: &[&str] = &["oauth2_device_poll"];
+    const NAMES: &[(&str, ())] = &[("oauth2_device_poll", ())];
+    type Variant = ();
     type Arguments = PollArguments;
 
-    fn new(_: &'static str, arguments: PollArguments) -> Result<Self> {
+    fn new((): (), arguments: PollArguments) -> Result<Self> {
         let poll = DevicePoll {
             device_code: arguments.device_code.into(),
             interval: arguments.initial_interval.map_or(USUAL_INTERVAL, Duration::from).max(SHORTEST_INTERVAL),
@@ -209,7 +222,7 @@ impl Action for PollDeviceLogin {
     }
 
     async fn perform(self, context: &Context) -> Result<Output> {
-        show_in_history(context, Self::NAMES[0], &self.client);
+        show_in_history(context, Self::NAMES[0].0, &self.client);
         let sender = context.call.sender();
         let ask = || self.client.token(sender, Grant::Device(self.poll.device_code.clone()), true);
         let error = match PACER.poll(&self.poll, sender.progress(), ask).await {
@@ -244,10 +257,11 @@ struct Listing {
 }
 
 impl Action for ListTokens {
-    const NAMES: &[&str] = &["oauth2_list_tokens"];
+    const NAMES: &[(&str, ())] = &[("oauth2_list_tokens", ())];
+    type Variant = ();
     type Arguments = NoArguments;
 
-    fn new(_: &'static str, _: NoArguments) -> Result<Self> {
+    fn new((): (), _: NoArguments) -> Result<Self> {
         Ok(Self)
     }
 
@@ -266,10 +280,11 @@ struct Cleared {
 }
 
 impl Action for ClearTokens {
-    const NAMES: &[&str] = &["oauth2_clear_cache"];
+    const NAMES: &[(&str, ())] = &[("oauth2_clear_cache", ())];
+    type Variant = ();
     type Arguments = NoArguments;
 
-    fn new(_: &'static str, _: NoArguments) -> Result<Self> {
+    fn new((): (), _: NoArguments) -> Result<Self> {
         Ok(Self)
     }
 

@@ -17,10 +17,11 @@ struct Listing {
 }
 
 impl Action for ListProfiles {
-    const NAMES: &[&str] = &["profile_list"];
+    const NAMES: &[(&str, ())] = &[("profile_list", ())];
+    type Variant = ();
     type Arguments = NoArguments;
 
-    fn new(_: &'static str, _: NoArguments) -> Result<Self> {
+    fn new((): (), _: NoArguments) -> Result<Self> {
         Ok(Self)
     }
 

@@ -1,8 +1,10 @@
 //! `request`, `get`, `post` and the other verbs: an errand whose result is shown.
 
+use http::Method;
+
 use super::Action;
-use crate::call::{Ending, Errand, Presentation};
 use crate::config::MAX_BODY;
+use crate::errand::{Ending, Errand, Presentation};
 use crate::error::{Result, invalid};
 use crate::reply::Output;
 use crate::tool::arguments::{Limit, MaybeFiller, arguments};
@@ -26,13 +28,23 @@ arguments! {
 pub struct SendRequest(pub Errand);
 
 impl Action for SendRequest {
-    const NAMES: &[&str] = &["request", "get", "post", "put", "delete", "patch", "head"];
+    const NAMES: &[(&str, Option<Method>)] = &[
+        ("request", None),
+        ("get", Some(Method::GET)),
+        ("post", Some(Method::POST)),
+        ("put", Some(Method::PUT)),
+        ("delete", Some(Method::DELETE)),
+        ("patch", Some(Method::PATCH)),
+        ("head", Some(Method::HEAD)),
+    ];
+    type Variant = Option<Method>;
     type Arguments = Arguments;
 
-    fn new(name: &'static str, arguments: Arguments) -> Result<Self> {
+    fn new(verb: Option<Method>, arguments: Arguments) -> Result<Self> {
         // Ignoring these would look like a file that was saved.
         for (argument, value) in [("output_path", arguments.output_path), ("sha256", arguments.sha256)] {
             if value.and_then(MaybeFiller::unless_filler).is_some() {
+                let name = verb.map_or("request".into(), |verb| verb.as_str().to_lowercase());
                 return Err(invalid(format!("`{argument}` does not go with action `{name}`; use action `download`")));
             }
         }
@@ -42,7 +54,7 @@ impl Action for SendRequest {
             response_headers: arguments.response_headers,
             is_brief: arguments.brief,
         };
-        let verb = (name != "request").then_some(name);
+
         let max_body = arguments.max_body_bytes.map(|Limit(bytes)| bytes);
         arguments.errand.into_errand(verb, max_body, Ending::Show(presentation)).map(Self)
     }

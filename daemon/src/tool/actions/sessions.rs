@@ -15,10 +15,11 @@ pub struct CreateSession {
 }
 
 impl Action for CreateSession {
-    const NAMES: &[&str] = &["session_create"];
+    const NAMES: &[(&str, ())] = &[("session_create", ())];
+    type Variant = ();
     type Arguments = SessionArguments;
 
-    fn new(_: &'static str, arguments: SessionArguments) -> Result<Self> {
+    fn new((): (), arguments: SessionArguments) -> Result<Self> {
         Ok(Self { name: arguments.id_or_name() })
     }
 
@@ -38,10 +39,11 @@ struct Closed {
 }
 
 impl Action for CloseSession {
-    const NAMES: &[&str] = &["session_close"];
+    const NAMES: &[(&str, ())] = &[("session_close", ())];
+    type Variant = ();
     type Arguments = SessionArguments;
 
-    fn new(_: &'static str, arguments: SessionArguments) -> Result<Self> {
+    fn new((): (), arguments: SessionArguments) -> Result<Self> {
         Ok(Self { id_or_name: arguments.id_or_name().ok_or_else(|| missing("session_id"))? })
     }
 
@@ -60,10 +62,11 @@ struct Listing {
 }
 
 impl Action for ListSessions {
-    const NAMES: &[&str] = &["session_list"];
+    const NAMES: &[(&str, ())] = &[("session_list", ())];
+    type Variant = ();
     type Arguments = NoArguments;
 
-    fn new(_: &'static str, _: NoArguments) -> Result<Self> {
+    fn new((): (), _: NoArguments) -> Result<Self> {
         Ok(Self)
     }
 

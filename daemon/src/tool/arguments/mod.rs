@@ -14,10 +14,12 @@
 //! arguments then stand beside these. A field that nothing reads does not compile.
 //! Parsing touches no daemon, file or database, and no message quotes a value, since it may be a secret.
 
+mod group;
 mod raw;
 mod schema;
 mod types;
 
+pub use group::Group;
 pub use raw::{RawArguments, missing, wrong};
 pub use schema::Schema;
 pub use types::{
@@ -27,18 +29,6 @@ pub use types::{
 use url::Url;
 
 use crate::error::Result;
-
-/// A struct that `arguments!` declared.
-pub trait Group: Sized {
-    fn describe(schema: &mut Schema);
-    fn take(given: &mut RawArguments) -> Result<Self>;
-
-    fn schema() -> Schema {
-        let mut schema = Schema::default();
-        Self::describe(&mut schema);
-        schema
-    }
-}
 
 /// What can be a field of such a struct.
 pub trait Field: Sized {

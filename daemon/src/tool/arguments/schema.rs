@@ -27,6 +27,7 @@ impl Schema {
     }
 
     pub fn with_only(mut self, names: &[&str]) -> Self {
+        debug_assert!(names.iter().all(|name| self.has(name)), "a name is misspelt");
         self.properties.retain(|name, _| names.contains(&name.as_str()));
         self
     }

@@ -3,9 +3,9 @@
 use percent_encoding::utf8_percent_encode;
 use serde_json::Value;
 
-use crate::call::{Item, Requests};
+use crate::errand::{Item, Requests};
 use crate::error::{Result, invalid, quote_start};
-use crate::fetch::RESERVED;
+use crate::fetch::{RESERVED, check_url_length};
 use crate::json;
 use crate::tool::arguments::{ArgumentType, Nested, items, scalar, unquoted};
 use crate::tool::request_arguments::{Changes, GAP, Template};
@@ -37,7 +37,7 @@ impl Items {
     /// Also says whether they open WebSockets. With a gap in `output_path`, each item has a file of its own.
     pub fn into_requests(self, template: &Template, output_path: Option<&str>) -> Result<(Requests, bool)> {
         if self.is_empty() {
-            return Err(invalid("`each` has no items"));
+            return Err(invalid("`each` has no items, so nothing was sent; leave it out to send one request"));
         }
         let mut made = Vec::new();
         let mut websockets = 0;
@@ -48,7 +48,7 @@ impl Items {
             request.number = made.len();
             websockets += usize::from(is_websocket);
             let output_path = match (output_path.filter(|path| path.contains(GAP)), text) {
-                (Some(path), Some(text)) => Some(path.replace(GAP, &encoded(&text))),
+                (Some(path), Some(text)) => Some(filled(path, &text)?),
                 (Some(_), None) => return Err(invalid("`{}` in `output_path` needs items that are texts or numbers")),
                 (None, _) => None,
             };
@@ -78,12 +78,14 @@ fn changes_for(item: &Value, template: &Template) -> Result<(Changes, Option<Str
     }
     let url = match template.url() {
         None | Some(GAP) => text.clone(),
-        Some(url) if url.contains(GAP) => url.replace(GAP, &encoded(&text)),
+        Some(url) if url.contains(GAP) => filled(url, &text)?,
         Some(_) => return Err(invalid("`url` needs a `{}` for the items of `each` to replace")),
     };
     Ok((Changes::of_url(url), Some(text)))
 }
 
-fn encoded(text: &str) -> String {
-    utf8_percent_encode(text, RESERVED).to_string()
+fn filled(with_gaps: &str, item: &str) -> Result<String> {
+    let encoded = utf8_percent_encode(item, RESERVED).to_string();
+    check_url_length(with_gaps.len() + with_gaps.matches(GAP).count().saturating_mul(encoded.len()))?;
+    Ok(with_gaps.replace(GAP, &encoded))
 }

@@ -9,8 +9,10 @@ use each::Items;
 use super::arguments::{Limit, MaybeFiller, Milliseconds, Seconds, arguments};
 use super::request_arguments::{AnyText, RequestArguments, Template};
 use super::view_arguments::ViewArguments;
-use crate::call::{Ending, Errand, Paging, Requests, Steps, Until};
+use crate::call::Paging;
+use crate::errand::{Ending, Errand, Requests, Steps, Until};
 use crate::error::{Result, invalid};
+use crate::fetch::only_reads;
 use crate::filter::{Filters, Format};
 
 const MOST_PAGES: u64 = 10_000;
@@ -45,14 +47,15 @@ arguments! {
 
 impl ErrandArguments {
     /// `verb` is the method that the action's own name gives.
-    pub fn into_errand(mut self, verb: Option<&str>, max_body: Option<u64>, ending: Ending) -> Result<Errand> {
+    pub fn into_errand(mut self, verb: Option<http::Method>, max_body: Option<u64>, ending: Ending) -> Result<Errand> {
         let piped = self.request.curl.as_mut().and_then(|pasted| pasted.piped.take());
         let filters = self.view.into_filters(piped)?;
         let messages = self.send.and_then(MaybeFiller::unless_filler);
         let messages: Option<Vec<_>> =
             messages.map(|messages| messages.into_iter().map(|AnyText(text)| text).collect());
         let template = self.request.into_template(verb, self.submit.is_some())?;
-        let items = self.each.map(|each| each.value).filter(|items| !items.is_empty() || template.has_gap());
+        // An empty list is filler only beside a request that is plainly meant without it.
+        let items = self.each.map(|each| each.value).filter(|items| !items.is_empty() || !template.stands_alone());
         let output_path = if let Ending::Save(file) = &ending { Some(file.destination.path.as_str()) } else { None };
         let (requests, is_websocket) = match items {
             Some(items) => items.into_requests(&template, output_path)?,
@@ -121,12 +124,12 @@ fn check_together(errand: &Errand) -> Result<()> {
     let is_each = matches!(errand.requests, Requests::Each(_));
     let is_websocket = steps.messages.is_some();
     let is_plain_get = errand.first_request().is_none_or(|spec| spec.method == "GET" && spec.content.is_none());
-    let only_reads = steps.submit.is_none() && errand.first_request().is_none_or(|spec| spec.method.is_safe());
+    let is_read = steps.submit.is_none() && errand.first_request().is_none_or(|spec| only_reads(&spec.method));
     let clashes = [
         (is_websocket && !is_plain_get, "a WebSocket takes no method or body; put its messages in `send`"),
         (is_websocket && steps.submit.is_some(), "`submit` needs a page, not a WebSocket"),
         (is_websocket && steps.paging.is_some(), "a WebSocket has no pages; end it by `max_events` or `until`"),
-        (steps.until.is_some() && !only_reads, "`until` would repeat a write; send the write, then poll with a GET"),
+        (steps.until.is_some() && !is_read, "`until` would repeat a write; send the write, then poll with a GET"),
         (*format == Some(Format::Image) && is_each, "`each` gives lines of JSON, which cannot hold an image"),
         (
             *format == Some(Format::Image) && matches!(errand.ending, Ending::Save(_)),

@@ -1,12 +1,15 @@
 //! The arguments that give a request's body.
 
+use std::sync::Arc;
+
 use http::{HeaderMap, HeaderValue, header};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 use url::form_urlencoded;
 
 use super::form_fields::FormFields;
-use crate::call::{Content, FormValues, Part};
+use crate::call::{Content, Part};
+use crate::errand::FormValues;
 use crate::error::{Result, invalid, quote_start};
 use crate::json;
 use crate::tool::arguments::{
@@ -53,7 +56,7 @@ pub struct Body {
     content: Content,
     content_type: Option<&'static str>,
     /// For a body that is made of fields.
-    form_values: Option<FormValues>,
+    form_values: Option<Arc<FormValues>>,
 }
 
 impl BodyArguments {
@@ -94,7 +97,8 @@ impl Body {
     pub fn form(FormFields(texts): FormFields) -> Self {
         let pairs = texts.iter().flat_map(|(name, values)| values.iter().map(move |value| (name, value)));
         let content = Content::bytes(form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish());
-        Self { form_values: Some(FormValues { texts, files: Vec::new() }), ..Self::new("form", Some(FORM), content) }
+        let values = FormValues { texts, files: Vec::new() };
+        Self { form_values: Some(values.into()), ..Self::new("form", Some(FORM), content) }
     }
 
     fn multipart(Parts(parts): Parts) -> Self {
@@ -109,10 +113,10 @@ impl Body {
                 _ => values.texts.push((name.clone(), vec![text])),
             }
         }
-        Self { form_values: Some(values), ..Self::new("multipart", None, Content::Multipart(parts)) }
+        Self { form_values: Some(values.into()), ..Self::new("multipart", None, Content::Multipart(parts)) }
     }
 
-    pub fn into_form_values(self) -> Result<FormValues> {
+    pub fn into_form_values(self) -> Result<Arc<FormValues>> {
         self.form_values
             .ok_or_else(|| invalid(format!("`submit` takes `form` or `multipart`, not `{}`", self.argument)))
     }

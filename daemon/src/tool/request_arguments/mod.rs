@@ -94,11 +94,12 @@ impl SessionArguments {
 impl RequestArguments {
     /// `verb` is the method that the action's own name gives. The arguments win over a pasted command's options.
     /// With `is_for_form`, the page is fetched by GET, and its form names the method.
-    pub fn into_template(self, verb: Option<&str>, is_for_form: bool) -> Result<Template> {
+    pub fn into_template(self, verb: Option<Method>, is_for_form: bool) -> Result<Template> {
         let url = self.url.and_then(MaybeFiller::unless_filler);
         let is_pasted = self.curl.is_some();
         let pasted = self.curl.unwrap_or_default();
-        let named_method = agreed_method([verb, self.method.as_deref(), pasted.method.as_deref()])?;
+        let named_method =
+            agreed_method([verb.as_ref().map(Method::as_str), self.method.as_deref(), pasted.method.as_deref()])?;
         let takes_body = !is_pasted && named_method.as_ref().is_some_and(|method| !method.is_safe());
         let body = self.body.choose(takes_body)?;
         let own_body = if is_for_form { None } else { body.as_ref() };

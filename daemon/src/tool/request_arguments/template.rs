@@ -1,12 +1,15 @@
 //! A request that is described but for what an item of `each` may change.
 
+use std::sync::Arc;
+
 use url::Url;
 
 use super::body::{Body, JsonText};
 use super::form_fields::FormFields;
-use crate::call::{Content, Data, ErrandRequest, FormValues, RequestSpec, Target, encode_query};
+use crate::call::{Content, Data, RequestSpec, Target, encode_query};
+use crate::errand::ErrandRequest;
 use crate::error::{Result, invalid};
-use crate::fetch::check_url;
+use crate::fetch::{check_url, check_url_length, only_reads};
 use crate::tool::arguments::{Pairs, arguments, missing};
 
 /// Where an item goes in `url`.
@@ -50,7 +53,14 @@ impl Template {
         self.url.as_deref()
     }
 
-    pub fn has_gap(&self) -> bool {
+    /// A write with nothing of its own to say would otherwise go to the whole collection.
+    pub fn stands_alone(&self) -> bool {
+        let has_body = self.body.as_ref().is_some_and(|body| !body.is_filler) || !self.spec.content.is_none();
+        let is_meant = only_reads(&self.spec.method) || self.is_for_form || (has_body && self.spec.method != "DELETE");
+        is_meant && !self.has_gap()
+    }
+
+    fn has_gap(&self) -> bool {
         self.url().is_some_and(|url| url.contains(GAP))
     }
 
@@ -73,7 +83,7 @@ impl Template {
         spec.query.extend(query.map_or_else(|| self.query.clone(), query_data));
         let body = json.map(Body::json).or(form.map(Body::form)).or_else(|| self.body.clone());
         if self.is_for_form {
-            let form = body.map_or(Ok(FormValues::default()), Body::into_form_values)?;
+            let form = body.map_or(Ok(Arc::default()), Body::into_form_values)?;
             return Ok((ErrandRequest { spec, form: Some(form), number: 0 }, is_websocket));
         }
         if let Some(body) = body {
@@ -101,6 +111,7 @@ fn as_http(url: Option<String>) -> (Option<String>, bool) {
 
 /// An unknown profile is found out later, when config.toml is at hand. curl takes a URL with no scheme for http.
 pub fn target(url: Option<String>, profile: Option<String>, may_lack_scheme: bool) -> Result<Target> {
+    check_url_length(url.as_ref().map_or(0, String::len))?;
     if let Some(profile) = profile {
         return Ok(Target::InProfile { profile, path: url.unwrap_or_default().trim().to_owned() });
     }

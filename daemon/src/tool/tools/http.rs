@@ -49,7 +49,7 @@ pub struct StoredCall {
     pub arguments: Map<String, Value>,
     /// What the person has approved.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub grant: Option<call::Grant>,
+    pub grant: Option<call::ApprovedRequests>,
 }
 
 fn describe_arguments() -> Schema {

@@ -6,7 +6,9 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::api::Lens;
-use crate::call::{ApiSource, Call};
+use crate::api_documents;
+use crate::api_documents::ApiSource;
+use crate::call::Call;
 use crate::error::{Because, Error, Kind, Result, invalid};
 
 use crate::reply::{Attachment, Output};
@@ -71,7 +73,7 @@ async fn run(mut given: RawArguments, Context { call, .. }: Context) -> Result<O
     if let Some(rules) = &rules {
         call.sender().settings().guard.admit(&rules.base_url, true)?;
     }
-    let loaded = call.apis().load(&call, &source).await?;
+    let loaded = api_documents::load(&call, &source).await?;
     let allows = |method: &str, path: &str| rules.as_ref().is_none_or(|rules| rules.allows(method, path));
     let lens = Lens { base_url: rules.as_ref().map(|rules| &rules.base_url), allows: &allows };
     let body = match (search, operation) {

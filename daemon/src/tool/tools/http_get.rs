@@ -2,7 +2,7 @@
 
 use std::sync::OnceLock;
 
-use crate::call::{Ending, Presentation};
+use crate::errand::{Ending, Presentation};
 use crate::error::{Result, invalid};
 use crate::reply::Output;
 use crate::tool::actions::Action;
@@ -38,7 +38,7 @@ Do the whole job in one call:
 Page or refilter a `response_id` with http_read; do not fetch again.";
 
 async fn run(mut given: RawArguments, context: Context) -> Result<Output> {
-    let SendRequest(mut errand) = Action::new("request", Arguments::take(&mut given)?)?;
+    let SendRequest(mut errand) = Action::new(None, Arguments::take(&mut given)?)?;
     if errand.steps.messages.is_some() {
         return Err(invalid("a WebSocket can write, so it needs the tool `http`"));
     }

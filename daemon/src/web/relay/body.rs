@@ -83,8 +83,6 @@ pub async fn unless_interrupted<T>(call: &Call, key: &Key, work: impl Future<Out
 
 /// A last event that fails an MCP call. Clients would otherwise wait on a broken stream until their own timeout.
 async fn failing_event(call: &Call, id: &Value, error: Error) -> Bytes {
-    let redacted = call.redact(error.into()).await.into_json().await;
-    let error: Value = serde_json::from_str(&redacted).unwrap_or_default();
-    let rpc_error = json!({ "code": -32603, "message": error["message"], "data": { "error": error["error"] } });
+    let rpc_error = call.redact(error.into()).await.into_rpc_error();
     format!("\n\nevent: message\ndata: {}\n\n", json!({ "jsonrpc": "2.0", "id": id, "error": rpc_error })).into()
 }

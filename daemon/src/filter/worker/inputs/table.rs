@@ -32,6 +32,11 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
     let mut rows = dialect.rows(text);
     let Some(header) = find_header(&mut rows, dialect.width, notes)? else { return Ok(Vec::new().into()) };
     let rows: Vec<_> = rows.collect();
+    let line_of = |row: &StringRecord| row.position().map_or(0, csv::Position::line) + u64::from(named.is_some());
+    let last = rows.last().unwrap_or(&header);
+    if dialect.leaves_a_quote_open(last, text) {
+        return Err(format!("line {} of the table opens a quote that never closes; {OTHER_WAY}", line_of(last)));
+    }
     warn_of_rows_that_are_no_data(&rows, notes);
     // Some programs end each line with a separator, and some people type a space after each.
     let is_unused = |column: &usize| {
@@ -43,7 +48,7 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
     let mut objects = Vec::new();
     let mut short_lines = Vec::new();
     for row in rows {
-        let line = row.position().map_or(0, csv::Position::line) + u64::from(named.is_some());
+        let line = line_of(&row);
         if row.iter().skip(blank.len()).any(is_filled) {
             let (fields, columns) = (row.len(), blank.len());
             return Err(format!("line {line} of the table has {fields} fields, and its header {columns}; {OTHER_WAY}"));
@@ -92,6 +97,12 @@ impl Dialect {
         let (width, agreeing) = widths.into_iter().max_by_key(|(width, rows)| (*rows, *width)).unwrap_or_default();
         dialect.width = width;
         (dialect, agreeing)
+    }
+
+    /// It does if it would swallow one more row.
+    fn leaves_a_quote_open(self, last_row: &StringRecord, text: &str) -> bool {
+        let rest = last_row.position().and_then(|start| text.get(start.byte() as usize..)).unwrap_or_default();
+        self.rows(&format!("{rest}\nmore")).count() < 2
     }
 
     /// Those that are not blank.

@@ -1,5 +1,7 @@
 //! `submit`: filling a form in over the page's own values, and what a browser would then send.
 
+use std::collections::{HashMap, HashSet};
+
 use serde::{Deserialize, Serialize};
 use url::Url;
 
@@ -47,13 +49,18 @@ pub fn fill(
 ) -> Filtered<Submission> {
     let mut form = choose(Form::all(page, owners), selected, filling)?;
     let is_button = |control: &&mut Control<'_>| matches!(control.kind, Kind::Button(_));
+    let mut by_name: HashMap<&str, Vec<&mut Control<'_>>> = HashMap::new();
+    for control in &mut form.controls {
+        by_name.entry(control.name).or_default().push(control);
+    }
     for name in &filling.files {
-        if !form.controls.iter().any(|control| control.name == name && matches!(control.kind, Kind::File)) {
+        if !by_name.get(name.as_str()).into_iter().flatten().any(|control| matches!(control.kind, Kind::File)) {
             return Err(format!("the form's field `{}` takes no file", quote_start(name)));
         }
     }
     for (name, values) in &filling.texts {
-        set(form.controls.iter_mut().filter(|control| control.name == name).collect(), name, values)?;
+        let controls = by_name.get_mut(name.as_str()).into_iter().flatten();
+        set(controls.map(|control| &mut **control).collect(), name, values)?;
     }
     let mut buttons: Vec<_> = form.controls.iter_mut().filter(is_button).collect();
     // With none named, Enter presses the first.
@@ -88,8 +95,10 @@ fn choose<'p>(mut forms: Vec<Form<'p>>, selected: Option<&[Node<'_>]>, filling: 
         forms.retain(|form| is_selected(form.node) || form.controls.iter().any(|control| is_selected(control.node)));
     }
     let names = || filling.texts.iter().map(|(name, _)| name).chain(&filling.files);
-    let lacking =
-        |form: &Form<'_>| names().filter(|name| !form.controls.iter().any(|it| it.name == *name)).collect::<Vec<_>>();
+    let lacking = |form: &Form<'_>| {
+        let own: HashSet<_> = form.controls.iter().map(|control| control.name).collect();
+        names().filter(|name| !own.contains(name.as_str())).collect::<Vec<_>>()
+    };
     forms.sort_by_cached_key(|form| (lacking(form).len(), std::cmp::Reverse(form.controls.len())));
     match &forms[..] {
         [] if on_page.is_empty() => Err("the page has no form; it may need JavaScript or a login".into()),

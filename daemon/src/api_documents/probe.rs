@@ -9,11 +9,11 @@ use http_mcp_proto::results::{ApiKind, Probed, Tried};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::ApiSource;
+use super::load::load;
+use super::source::ApiSource;
 use super::source::{own_request, post_to_base};
 use crate::api::{Api, Lens};
-use crate::call::delivery::{Collected, IntoMemory, USUAL_LIMIT};
-use crate::call::{Call, RequestSpec, Target, execute};
+use crate::call::{Call, Collected, IntoMemory, RequestSpec, Target, USUAL_LIMIT, execute};
 use crate::config::ApiDocument;
 use crate::error::Result;
 use crate::profile::Profile;
@@ -83,7 +83,7 @@ async fn ask_what_it_speaks(call: &Call, profile: &Profile, trial: &mut (Request
 }
 
 /// Has an MCP server say how it wants to be logged in to, which its profile then notes.
-pub async fn draw_challenge(call: &Call, profile: &Profile) -> Result<()> {
+pub async fn provoke_challenge(call: &Call, profile: &Profile) -> Result<()> {
     send(call, ask_mcp(profile)).await.map(drop)
 }
 
@@ -96,7 +96,7 @@ async fn send(call: &Call, spec: RequestSpec) -> Result<Collected> {
 /// The one that the profile names, which must then be sound, or else the nearest to `base_url`.
 async fn find_document(call: &Call, profile: &Arc<Profile>, base: &Url) -> Result<Option<(ApiDocument, Arc<Api>)>> {
     let load = |document: ApiDocument| async move {
-        let loaded = call.apis().load(call, &ApiSource::OfProfile(Arc::clone(profile), document.clone())).await?;
+        let loaded = load(call, &ApiSource::OfProfile(Arc::clone(profile), document.clone())).await?;
         Ok((document, loaded.api))
     };
     if let Some(named) = profile.api_document() {
@@ -141,7 +141,8 @@ fn ask_graphql(profile: &Profile) -> RequestSpec {
 
 fn ask_mcp(profile: &Profile) -> RequestSpec {
     let client = json!({ "name": "http-mcp", "version": env!("CARGO_PKG_VERSION") });
-    let params = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client });
+    let params =
+        json!({ "protocolVersion": crate::mcp_era::NEWEST_CLASSIC_VERSION, "capabilities": {}, "clientInfo": client });
     let mut spec =
         post_to_base(profile, &json!({ "jsonrpc": "2.0", "id": 1, "method": "initialize", "params": params }));
     spec.headers.insert(header::ACCEPT, HeaderValue::from_static("application/json, text/event-stream"));

@@ -2,8 +2,7 @@
 
 use std::time::Duration;
 
-use crate::call::delivery::{Collected, IntoMemory};
-use crate::call::{Call, RequestSpec, execute};
+use crate::call::{Call, Collected, IntoMemory, RequestSpec, execute};
 use crate::clock;
 use crate::error::Result;
 use crate::filter::Filters;
@@ -66,7 +65,7 @@ impl Until {
                 Ok(!holds)
             }
             Err(error) => {
-                collected.page_error =
+                collected.late_error =
                     Some(error.add_sentence("That is the condition `until`, on the response in `body`"));
                 Ok(false)
             }

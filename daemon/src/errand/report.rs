@@ -6,9 +6,8 @@ use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 use url::Url;
 
-use super::Presentation;
-use crate::call::Call;
-use crate::call::delivery::{AttemptSummary, Collected, PagesRead};
+use super::plan::Presentation;
+use crate::call::{AttemptSummary, Call, Collected, PagesRead};
 use crate::error::{Error, Result};
 use crate::filter::Filters;
 use crate::reply::{Output, Verdict};
@@ -43,7 +42,7 @@ enum ShownHead {
 }
 
 pub async fn show(call: &Call, collected: Collected, filters: Filters, presentation: &Presentation) -> Result<Output> {
-    let Collected { mut document, head, redirects, pages, mut page_error, mut summary, done, failed, .. } = collected;
+    let Collected { mut document, head, redirects, pages, mut late_error, mut summary, done, failed, .. } = collected;
     let is_brief = presentation.is_brief(call);
     let mut status = document.status;
     let mut verdict = if document.is_error() { Verdict::ErrorStatus } else { Verdict::Success };
@@ -52,7 +51,7 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
         filters,
         offset: 0,
         max_chars: presentation.max_chars.or(call.policy().max_chars).or(presentation.usual_max_chars),
-        keep: if page_error.is_some() || call.journal().is_some() { Keep::Always } else { Keep::IfMoreToRead },
+        keep: if late_error.is_some() || call.journal().is_some() { Keep::Always } else { Keep::IfMoreToRead },
     };
     let mut shown = call.responses().show(document, view, &call.viewer().await).await;
     if let Ok((excerpt, _)) = &mut shown {
@@ -67,7 +66,7 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
     let (excerpt, attachment) = match shown {
         Ok(shown) => shown,
         Err(error) => {
-            let error = page_error.iter().fold(error.with(|details| details.status = status), Error::add_sentence);
+            let error = late_error.iter().fold(error.with(|details| details.status = status), Error::add_sentence);
             call.note_any_failure(Some(&error)).await;
             // A page of GraphQL errors names no next page, and is no end of the listing either.
             report.pages.complete.take_if(|_| !error.details.errors.is_empty());
@@ -75,15 +74,16 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
             return Ok(output.with_verdict(Verdict::Error(error.kind)).with_response_id(error.details.response_id));
         }
     };
-    if let Some(error) = &mut page_error {
+    if let Some(error) = &mut late_error {
         verdict = Verdict::Error(error.kind);
         // The report has these fields of its own.
         status = error.details.status.take().or(status);
         error.details.attempts = None;
+        error.details.aborted_reason = None;
         error.details.errors.clear();
     }
-    call.note_any_failure(page_error.as_ref()).await;
-    report.error = page_error.as_ref();
+    call.note_any_failure(late_error.as_ref()).await;
+    report.error = late_error.as_ref();
     report.head = Some(match head {
         Some(head) if !is_brief => ShownHead::Full(Head { status: status.unwrap_or(head.status), ..head }),
         Some(Head { url, headers, .. }) => ShownHead::Brief {
@@ -95,5 +95,5 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
     });
     report.excerpt = Some(&excerpt);
     let output = Output::new(&report).with_attachment(attachment).with_verdict(verdict);
-    Ok(output.with_response_id(excerpt.response_id).with_approval_id(page_error.and_then(|it| it.details.approval_id)))
+    Ok(output.with_response_id(excerpt.response_id).with_approval_id(late_error.and_then(|it| it.details.approval_id)))
 }

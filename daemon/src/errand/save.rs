@@ -6,10 +6,10 @@ use http_mcp_proto::results::{AbortReason, SavedFile};
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::each::{self, Item, Line};
-use super::{Ending, Errand, Presentation, Requests, report};
-use crate::call::delivery::{AttemptSummary, Collected, PagesRead, refused_status};
-use crate::call::{Call, IntoFile, execute};
+use super::each::{self, Line};
+use super::plan::{Ending, Errand, ErrandRequest, Item, Presentation, Requests};
+use super::report;
+use crate::call::{AttemptSummary, Call, Collected, IntoFile, PagesRead, execute, refused_status};
 use crate::document::Data;
 use crate::error::{Because, Kind, Result, internal};
 use crate::files::DownloadWriter;
@@ -37,15 +37,15 @@ pub async fn run(errand: &Errand, call: &Call) -> Result<Output> {
         Requests::Each(items) if items.iter().all(|item| item.output_path.is_some()) => {
             save_each(errand, call, items, file).await
         }
-        Requests::Each(_) => {
+        Requests::Each(items) => {
             let writer = DownloadWriter::start(call.download_fence()?, file.destination.clone()).await?;
-            let (collected, filters) = errand.collect(call).await?;
+            let (collected, filters) = each::collect(errand, call, items).await?;
             Ok(Output::new(&write_view(call, writer, collected, filters, file).await?))
         }
     }
 }
 
-async fn save_one(errand: &Errand, call: &Call, request: &super::Request, file: IntoFile) -> Result<Report> {
+async fn save_one(errand: &Errand, call: &Call, request: &ErrandRequest, file: IntoFile) -> Result<Report> {
     if errand.leaves_bodies_alone() && request.form.is_none() {
         return save_as_it_comes(call, request.spec.clone(), file).await;
     }
@@ -86,9 +86,10 @@ async fn write_view(
     file: &IntoFile,
 ) -> Result<Report> {
     check_is_whole(&collected)?;
-    let Collected { document, head, pages, mut summary, failed, .. } = collected;
+    let Collected { document, raw_body, head, pages, mut summary, failed, .. } = collected;
     let status = document.status.unwrap_or(200);
     let (bytes, was_redacted) = match document.data {
+        _ if let Some(raw) = raw_body => (raw.bytes, document.redacted),
         Data::Binary(bytes) if !filters.any() => (bytes, document.redacted),
         _ => {
             let ends_with_newline = filters.any() || head.is_none();
@@ -119,7 +120,7 @@ async fn write_view(
 fn check_is_whole(collected: &Collected) -> Result<()> {
     let document = &collected.document;
     let unsaved = |kind: Kind, why: &str| Err(kind.because(format!("{why}, so nothing was saved")));
-    match (&collected.page_error, document.status) {
+    match (&collected.late_error, document.status) {
         (Some(error), _) => Err(error.clone().add_sentence("Nothing was saved")),
         (None, Some(status @ 300..)) => Err(refused_status(status)),
         _ if collected.done == Some(false) => unsaved(Kind::Timeout, "`until` did not hold in time"),

@@ -7,8 +7,7 @@ use http::Method;
 use secrecy::ExposeSecret;
 
 use super::submit::{FormValues, fill_form};
-use crate::call::delivery::{IntoMemory, USUAL_LIMIT};
-use crate::call::{Call, RequestSpec, Target, execute};
+use crate::call::{Call, IntoMemory, RequestSpec, Target, USUAL_LIMIT, execute};
 use crate::error::{Because, Kind, Result};
 use crate::fetch::{OwnJar, Purpose};
 use crate::filter::Filling;

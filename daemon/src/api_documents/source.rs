@@ -9,8 +9,7 @@ use serde_json::json;
 use url::Url;
 
 use crate::api::INTROSPECTION_QUERY;
-use crate::call::delivery::IntoMemory;
-use crate::call::{Call, Content, RequestSpec, Target, execute};
+use crate::call::{Call, Content, IntoMemory, RequestSpec, Target, execute};
 use crate::config::{ApiDocument, MAX_BODY, Stamp};
 use crate::document::{Document, RawBody};
 use crate::error::{Because, Error, Kind, Result, internal, invalid};
@@ -118,7 +117,7 @@ impl ApiSource {
 
 /// One that the daemon makes on the user's word, so that the profile's rules for callers do not bind it.
 pub(super) fn own_request(method: Method, target: Target) -> RequestSpec {
-    RequestSpec { purpose: Purpose::Document, ..RequestSpec::new(method, target) }
+    RequestSpec { purpose: Purpose::DaemonsOwn, ..RequestSpec::new(method, target) }
 }
 
 pub(super) fn post_to_base(profile: &Profile, body: &serde_json::Value) -> RequestSpec {

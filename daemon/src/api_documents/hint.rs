@@ -7,10 +7,10 @@ use http::header;
 use serde::de::IgnoredAny;
 use url::{Url, form_urlencoded};
 
-use super::ApiSource;
+use super::load::load;
+use super::source::ApiSource;
 use crate::api::Attempt;
-use crate::call::delivery::Collected;
-use crate::call::{Call, Content, Data, Piece, RequestSpec, Target};
+use crate::call::{Call, Collected, Content, Data, Piece, RequestSpec, Target};
 
 /// A slow document must not hold an answer up for longer.
 const PATIENCE: Duration = Duration::from_secs(3);
@@ -23,7 +23,7 @@ pub async fn hint_for(call: &Call, spec: &RequestSpec, answer: &Collected) -> Op
     let source = ApiSource::of_profile(profile.clone()).ok().filter(|source| !source.is_graphql())?;
     let rules = profile.rules(call.sender().settings()).await.ok()?;
     let url = Url::parse(&head.url).ok().filter(|url| rules.covers(url))?;
-    let loaded = tokio::time::timeout(PATIENCE, call.apis().load(call, &source)).await.ok()?.ok()?;
+    let loaded = tokio::time::timeout(PATIENCE, load(call, &source)).await.ok()?.ok()?;
     let query_names: Vec<_> =
         url.query_pairs().map(|(name, _)| name.into_owned()).chain(profile.query_names()).collect();
     let attempt = Attempt {

@@ -1,15 +1,14 @@
 //! Holding all of an errand's requests against the user's rules before any is sent.
 
-use super::{Errand, Request, Requests};
-use crate::call::Call;
-use crate::call::execute::build;
+use super::plan::{Errand, ErrandRequest, Requests};
+use crate::call::{Call, build};
 use crate::config::Rules;
 use crate::error::{Kind, Result};
 
 impl Errand {
     pub async fn judge_beforehand(&self, call: &Call) -> Result<()> {
         let consent = call.consent();
-        let requests: Vec<&Request> = match &self.requests {
+        let requests: Vec<&ErrandRequest> = match &self.requests {
             Requests::One(request) => vec![request],
             Requests::Each(items) => items.iter().map(|item| &item.request).collect(),
         };

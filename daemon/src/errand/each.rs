@@ -6,16 +6,14 @@ use std::time::Instant;
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, StreamExt};
 use serde::Serialize;
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 use serde_with::skip_serializing_none;
 use url::Url;
 
-use super::{Errand, Request};
+use super::plan::{Errand, Item};
 use crate::budget::Growth;
-use crate::call::Call;
-use crate::call::delivery::{AttemptSummary, Collected};
-use crate::call::prepare::is_write;
+use crate::call::{AttemptSummary, Call, Collected, is_write};
 use crate::config::MAX_BODY;
 use crate::document::{Document, RawBody};
 use crate::error::{Because, Details, Error, Kind, Result, quote_start};
@@ -27,14 +25,6 @@ use crate::responses::{Excerpt, ViewRequest};
 const AT_A_TIME: usize = 8;
 const MOST_NAMED_FAILURES: usize = 5;
 
-pub struct Item {
-    /// As the caller wrote it.
-    pub given: Value,
-    pub request: Request,
-    /// For a download with a file for each item.
-    pub output_path: Option<String>,
-}
-
 #[skip_serializing_none]
 #[derive(Default, Serialize)]
 pub(super) struct Line<'a> {
@@ -42,6 +32,7 @@ pub(super) struct Line<'a> {
     #[serde(flatten)]
     error: Option<Error>,
     status: Option<u16>,
+    headers: Option<Map<String, Value>>,
     done: Option<bool>,
     #[serde(flatten)]
     excerpt: Option<Excerpt>,
@@ -78,6 +69,9 @@ pub async fn collect(errand: &Errand, call: &Call, items: &[Item]) -> Result<(Co
     // A misspelt filter must not cost a thousand requests.
     call.responses().check(&errand.filters, call.allowance()).await?;
     let mut lines = run(errand, call, items, |item| Box::pin(read_item(errand, call, item))).await;
+    let left_out: Vec<_> = lines.iter().filter(|line| line.document.is_none()).collect();
+    let named: Vec<_> = left_out.iter().take(MOST_NAMED_FAILURES).map(|line| quote_start(&json::text(line))).collect();
+    let failed = left_out.iter().filter(|line| line.has_failed() || line.status >= Some(300)).count();
     let mut documents = lines.iter_mut().filter_map(|line| line.document.take());
     let Some(mut all) = documents.next() else {
         return Ok((as_lines(&lines, call, started).await, Filters::default()));
@@ -85,13 +79,11 @@ pub async fn collect(errand: &Errand, call: &Call, items: &[Item]) -> Result<(Co
     documents.for_each(|document| all.append(document));
     all.status = shared_status(&lines);
     let mut collected = Collected::of_document(all, AttemptSummary::since(started));
-    let failures: Vec<_> = lines.iter().filter(|line| line.has_failed()).collect();
-    if !failures.is_empty() {
-        let named: Vec<_> =
-            failures.iter().take(MOST_NAMED_FAILURES).map(|line| quote_start(&json::text(line))).collect();
-        collected.summary.warning.add(format!("The items that failed are not in jq's array: {}", named.join(", ")));
+    if !named.is_empty() {
+        let named = named.join(", ");
+        collected.summary.warning.add(format!("The items that failed or gave no body are not in jq's array: {named}"));
     }
-    collected.failed = Some(failures.len());
+    collected.failed = Some(failed);
     Ok((collected, errand.filters.clone()))
 }
 
@@ -130,17 +122,18 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
     if call.allowance().bytes() as u64 > 2 * MAX_BODY {
         return Err(Kind::TooLarge.because("not sent, since the earlier items came to too much; filter each body"));
     }
-    let Collected { mut document, pages, page_error, summary, done, .. } =
+    let Collected { mut document, head, pages, late_error, summary, done, .. } =
         errand.collect_one(call, &item.request).await?;
     let mut line = Line {
         status: document.status,
+        headers: head.filter(|_| errand.asks_for_headers(&item.request.spec)).map(|head| head.headers),
         done,
         next_url: pages.next_url,
         hint: summary.hint,
         trace: summary.trace,
         ..Line::default()
     };
-    if let Some(error) = page_error {
+    if let Some(error) = late_error {
         return Err(error);
     }
     document.warnings.add_all(summary.warning);
@@ -148,7 +141,8 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
         if document.aborted.is_some_and(|reason| reason != http_mcp_proto::results::AbortReason::MaxEvents) {
             return Err(Kind::TooLarge.because("the body did not arrive whole; raise `timeout` or `max_body_bytes`"));
         }
-        return Ok(Line { document: Some(document), ..line });
+        let has_value = document.status < Some(300) && !document.data.as_bytes().trim_ascii().is_empty();
+        return Ok(Line { document: has_value.then_some(document), ..line });
     }
     let is_json = errand.filters.give_json() && !document.is_error();
     let size = document.size();
@@ -180,7 +174,7 @@ pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) 
         let first = lines.iter().find_map(|line| line.error.clone());
         let mut error = first.unwrap_or_else(|| Kind::Protocol.because(format!("the server answered {status}")));
         error.details = Box::new(Details { approval_id: error.details.approval_id.take(), ..Details::default() });
-        collected.page_error = Some(error.add_sentence("Every item failed"));
+        collected.late_error = Some(error.add_sentence("Every item failed"));
     }
     collected.failed = Some(failed);
     collected

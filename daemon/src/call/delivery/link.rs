@@ -4,23 +4,36 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
+const LONGEST_TAG: usize = 4096;
+
 /// The target of the first `<link>` or `<a>` with `rel="next"`. A scan, since every page pays for it.
 pub fn next_in_html(html: &str) -> Option<String> {
-    static PATTERNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-        let relation = r#"(?i-u)rel\s*=\s*(?:["'](?:[\w-]+\s+)*next["'\s]|next[\s>])"#;
-        let target = r#"(?i)^(?:a|link)\s(?:[^>]*\s)?href\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'>]+))"#;
-        [relation, target].map(|pattern| Regex::new(pattern).expect("a valid pattern"))
-    });
-    const LONGEST_TAG: usize = 4096;
-    let [relation, target] = &*PATTERNS;
-    relation.find_iter(html).take(16).find_map(|found| {
+    static RELATION: LazyLock<Regex> =
+        LazyLock::new(|| compiled(r#"(?i-u)rel\s*=\s*(?:["'](?:[\w-]+\s+)*next["'\s]|next[\s>])"#));
+    static TARGET: LazyLock<Regex> = LazyLock::new(|| href_of("^(?:a|link)"));
+    RELATION.find_iter(html).take(16).find_map(|found| {
         let around = html.floor_char_boundary(found.start().saturating_sub(LONGEST_TAG));
         let start = around + html[around..found.start()].rfind('<')? + 1;
         let is_attribute =
             !html[start..found.start()].contains('>') && html[..found.start()].ends_with(char::is_whitespace);
-        let (_, [href]) = target.captures(&html[start..html.floor_char_boundary(start + 2 * LONGEST_TAG)])?.extract();
+        let (_, [href]) = TARGET.captures(&html[start..html.floor_char_boundary(start + 2 * LONGEST_TAG)])?.extract();
         (is_attribute && !href.starts_with('#')).then(|| html_escape::decode_html_entities(href).into_owned())
     })
+}
+
+/// What the page's links are relative to, if it says.
+pub fn base_in_html(html: &str) -> Option<String> {
+    static BASE: LazyLock<Regex> = LazyLock::new(|| href_of("<base"));
+    let (_, [href]) = BASE.captures(html)?.extract();
+    Some(html_escape::decode_html_entities(href).into_owned())
+}
+
+fn href_of(tag: &str) -> Regex {
+    compiled(&format!(r#"(?i){tag}\s(?:[^>]*\s)?href\s*=\s*(?:"([^"]+)"|'([^']+)'|([^\s"'>]+))"#))
+}
+
+fn compiled(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("a valid pattern")
 }
 
 /// The target of the first link whose relations include `next`.

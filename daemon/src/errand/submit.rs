@@ -6,13 +6,13 @@ use encoding_rs::Encoding;
 use http::{HeaderValue, Method, header};
 use url::{Url, form_urlencoded};
 
-use crate::call::delivery::{Collected, IntoMemory};
-use crate::call::{Call, Content, Data, Part, RequestSpec, Target, execute};
+use crate::call::{Call, Collected, Content, Data, IntoMemory, Part, RequestSpec, Target, execute};
 use crate::config::MAX_BODY;
+use crate::document::Document;
 use crate::error::{Because, Kind, Result};
 use crate::fetch::keep_for_other_origin;
 use crate::filter::{Entry, Filling, FormEncoding, Submission};
-use crate::redact::MARK;
+use crate::redact::{MARK, Secrets};
 
 /// What the caller puts into a form.
 #[derive(Clone, Default)]
@@ -32,9 +32,9 @@ pub async fn fill_form(
         spec.own_jar.get_or_insert_with(Arc::default);
     }
     let mut reading = IntoMemory::at_most(MAX_BODY);
-    reading.limits.keeps_secrets = true;
-    let first_url = crate::call::prepare::url_of(call, &spec).await?;
-    let Collected { document: page, unredacted, .. } = execute(call, spec.clone(), reading).await?;
+    reading.limits.keeps_raw_body = true;
+    let first_url = crate::call::url_of(call, &spec).await?;
+    let Collected { document: page, raw_body, .. } = execute(call, spec.clone(), reading).await?;
     let page_url = page.pages[0].0.clone();
     let files = values.files.iter().map(|(name, _)| name.clone()).collect();
     let filling = Filling { selector, texts: values.texts.clone(), files };
@@ -55,7 +55,11 @@ pub async fn fill_form(
     };
     let profile = profile_that_covers(call, &spec.target, &submission.url).await?;
     // The page's own values must go back as they came, but a profile's secret only to that profile.
-    if let Some(unredacted) = unredacted.filter(|_| crate::json::text(&submission).contains(MARK)) {
+    if let Some(raw) = raw_body
+        && page.redacted
+        && crate::json::text(&submission).contains(MARK)
+    {
+        let unredacted = crate::offload::blocking(|| Document::decode(raw, &Secrets::default())).await;
         let refused = || Kind::Blocked.because("the form holds a profile's secret, and would send it elsewhere");
         submission =
             call.responses().fill_form(&unredacted, &filling, call.allowance()).await.map_err(|_| refused())?;
