@@ -1,7 +1,7 @@
 //! The host's side: which requests it is waiting for, and the whole lines that go to its stdout.
 
 use std::collections::HashMap;
-use std::io::{self, BufWriter, Stdout, Write};
+use std::io::{self, BufWriter, Write};
 use std::process;
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,7 +13,7 @@ use super::message;
 
 pub struct Host {
     /// Taken before `waiting`, and held from settling a request until its line is written.
-    stdout: Mutex<BufWriter<Stdout>>,
+    stdout: Mutex<BufWriter<Unbuffered>>,
     waiting: Mutex<Waiting>,
     settled: Condvar,
 }
@@ -47,7 +47,7 @@ impl Host {
         #[cfg(unix)]
         let _ = (rustix::io::ioctl_fionbio(io::stdin(), false), rustix::io::ioctl_fionbio(io::stdout(), false));
         Arc::new(Self {
-            stdout: Mutex::new(BufWriter::with_capacity(32 << 10, io::stdout())),
+            stdout: Mutex::new(BufWriter::with_capacity(32 << 10, Unbuffered)),
             waiting: Mutex::default(),
             settled: Condvar::new(),
         })
@@ -163,7 +163,23 @@ impl Batch {
     }
 }
 
-fn write(stdout: &mut BufWriter<Stdout>, line: Line<'_>) {
+/// Standard output, less the standard library's own buffer, which searches every write for its last line's end.
+struct Unbuffered;
+
+impl Write for Unbuffered {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        #[cfg(unix)]
+        return Ok(rustix::io::write(io::stdout(), bytes)?);
+        #[cfg(windows)]
+        return io::stdout().write(bytes);
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        io::stdout().flush()
+    }
+}
+
+fn write(stdout: &mut BufWriter<Unbuffered>, line: Line<'_>) {
     #[cfg(target_os = "linux")]
     if line.least_length() > 64 << 10 {
         // A pipe of the usual size would take a large line in dozens of turns with the host.

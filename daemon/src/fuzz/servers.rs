@@ -4,7 +4,7 @@ use http::{HeaderMap, HeaderValue, StatusCode, header};
 use http_mcp_proto::{FromDaemon, ToDaemon, frame};
 
 use crate::bridge::message::Message;
-use crate::call::delivery::link::{next_in_html, next_link};
+use crate::call::delivery::link::{base_in_html, next_in_html, next_link};
 use crate::document::{EventScanner, Framing};
 use crate::fetch::ContentRange;
 use crate::oauth::BearerChallenge;
@@ -58,6 +58,7 @@ pub fn replies(input: &[u8]) {
     let says_next = text.to_ascii_lowercase().contains("next");
     assert!(next_link(&text).is_none_or(|target| says_next && !target.contains('>')));
     assert!(next_in_html(&text).is_none() || says_next);
+    assert!(base_in_html(&text).is_none() || text.contains('<'));
 
     if let Ok(value) = HeaderValue::from_bytes(input) {
         let headers = HeaderMap::from_iter([(header::CONTENT_RANGE, value.clone()), (header::WWW_AUTHENTICATE, value)]);

@@ -87,8 +87,9 @@ impl Dialect {
     fn try_on(text: &str, separator: u8) -> (Self, usize) {
         // In TSV a quote is often just a character. Only one that ends a field too is taken for quoting.
         let opens_for_good = |field: &str| field.starts_with('"') && !field.trim_end().ends_with('"');
-        let has_stray_quotes =
-            separator == b'\t' && text.split(['\t', '\n']).any(|it| opens_for_good(it) && it[1..].contains('"'));
+        let has_stray_quotes = separator == b'\t'
+            && text.contains('\t')
+            && text.split(['\t', '\n']).any(|it| opens_for_good(it) && it[1..].contains('"'));
         let mut dialect = Self { separator, has_quotes: !has_stray_quotes, width: 1 };
         let mut widths: HashMap<usize, usize> = HashMap::new();
         for row in dialect.rows(text).take(ROWS_TO_TELL) {
