@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Write};
 use std::process::{Child, ChildStdout, Command, Stdio};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 
 pub struct Agent {
@@ -23,18 +23,19 @@ impl Agent {
         Ok(agent)
     }
 
-    /// Calls the `http` tool, and prints the call and the gist of its result.
-    pub fn call(&mut self, mut arguments: Value) -> Result<Value> {
-        println!("   {} → {arguments}", self.name);
-        arguments["response_headers"] = json!([]);
-        let reply = self.request("tools/call", json!({ "name": "http", "arguments": arguments }))?;
-        let result: Value =
-            serde_json::from_str(reply["content"][0]["text"].as_str().context("no text in the result")?)?;
-        match result.get("body") {
-            Some(body) => println!("     ← {} {body}", result["status"]),
-            None => println!("     ← {result}"),
-        }
-        Ok(result)
+    /// Prints the call and its result, which it gives as text.
+    pub fn call(&mut self, tool: &str, arguments: Value) -> Result<String> {
+        println!("   {} → {tool} {arguments}", self.name);
+        let reply = self.request("tools/call", json!({ "name": tool, "arguments": arguments }))?;
+        let text = reply["content"][0]["text"].as_str().context("no text in the result")?;
+        println!("     ← {}", text.trim_end().replace('\n', "\n       "));
+        Ok(text.to_owned())
+    }
+
+    /// The same, and fails unless the result holds `wanted`.
+    pub fn expect(&mut self, tool: &str, arguments: Value, wanted: &str) -> Result<()> {
+        ensure!(self.call(tool, arguments)?.contains(wanted), "the result lacks {wanted}");
+        Ok(())
     }
 
     fn request(&mut self, method: &str, params: Value) -> Result<Value> {

@@ -1,4 +1,4 @@
-//! A small site with a login, an OAuth2 API, a rate limit and a paged listing.
+//! A small site with a login form, an OAuth2 API, an MCP server, a rate limit and a paged listing.
 
 use std::net::SocketAddr;
 use std::sync::OnceLock;
@@ -8,21 +8,26 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use axum::extract::Path;
 use axum::http::{HeaderMap, StatusCode};
-use axum::response::{IntoResponse, Redirect, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::{get, post};
 use axum::{Json, Router};
 use serde_json::{Value, json};
+
+const LOGIN_FORM: &str = "<form method=post><input type=hidden name=csrf value=4f1c><input name=user></form>";
 
 static TOKENS_ISSUED: AtomicU32 = AtomicU32::new(0);
 
 pub fn start() -> Result<SocketAddr> {
     let routes = Router::new()
-        .route("/login", post(async || ([("set-cookie", "user=demo; HttpOnly")], Redirect::to("/me"))))
+        .route("/login", get(Html(LOGIN_FORM)).post(log_in))
         .route("/me", get(me))
         .route("/token", post(token))
         .route("/api/whoami", get(whoami))
+        .route("/api/openapi.json", get(openapi))
+        .route("/api/items/{id}", get(async |Path(id)| Json(item(id))).delete(StatusCode::NO_CONTENT))
+        .route("/mcp", post(mcp))
         .route("/busy", get(busy))
-        .route("/items/{page}", get(items));
+        .route("/list/{page}", get(list));
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0"))?;
     let address = listener.local_addr()?;
@@ -32,6 +37,11 @@ pub fn start() -> Result<SocketAddr> {
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> &'a str {
     headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+}
+
+async fn log_in(form: String) -> Result<impl IntoResponse, StatusCode> {
+    let user = form.strip_prefix("csrf=4f1c&user=").ok_or(StatusCode::FORBIDDEN)?;
+    Ok(([("set-cookie", format!("user={user}; HttpOnly"))], Redirect::to("/me")))
 }
 
 async fn me(headers: HeaderMap) -> Result<String, StatusCode> {
@@ -60,8 +70,36 @@ async fn busy() -> Response {
     "Thanks for waiting.".into_response()
 }
 
-async fn items(Path(page): Path<u32>) -> impl IntoResponse {
-    let item = |id: u32| json!({ "id": id, "name": format!("Item {id}"), "stock": id % 97, "notes": "Words that nobody asked for. ".repeat(9) });
-    let next = (page < 3).then(|| [("link", format!("</items/{}>; rel=next", page + 1))]);
+fn item(id: u32) -> Value {
+    json!({ "id": id, "name": format!("Item {id}"), "stock": id % 97, "notes": "Words that nobody asked for. ".repeat(9) })
+}
+
+async fn list(Path(page): Path<u32>) -> impl IntoResponse {
+    let next = (page < 3).then(|| [("link", format!("</list/{}>; rel=next", page + 1))]);
     (next, Json((1..=100).map(|row| item((page - 1) * 100 + row)).collect::<Value>()))
+}
+
+async fn openapi() -> Json<Value> {
+    let paths = json!({
+        "/whoami": { "get": { "summary": "Get the authenticated user" } },
+        "/items/{id}": { "get": { "summary": "Get an item" }, "delete": { "summary": "Delete an item" } },
+    });
+    Json(json!({ "openapi": "3.1.0", "info": { "title": "Shop" }, "paths": paths }))
+}
+
+async fn mcp(headers: HeaderMap, Json(message): Json<Value>) -> Result<Json<Value>, StatusCode> {
+    if header(&headers, "authorization") != "Bearer tour-tracker-token" {
+        return Err(StatusCode::UNAUTHORIZED);
+    }
+    let result = match message["method"].as_str() {
+        Some("initialize") => json!({
+            "protocolVersion": "2025-11-25",
+            "capabilities": { "tools": {} },
+            "serverInfo": { "name": "tracker", "version": "1" },
+        }),
+        Some("tools/call") => json!({ "content": [{ "type": "text", "text": "3 issues are open." }] }),
+        _ if message["id"].is_null() => return Err(StatusCode::ACCEPTED),
+        _ => return Err(StatusCode::BAD_REQUEST),
+    };
+    Ok(Json(json!({ "jsonrpc": "2.0", "id": message["id"], "result": result })))
 }
