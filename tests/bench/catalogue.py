@@ -123,19 +123,21 @@ def files(site: Site, size: int, folder: Path) -> list[Feature]:
     ]
 
 
-def inline_bodies(site: Site, size: int) -> list[Feature]:
+def post_json(site: Site, size: int) -> Feature:
     document = site.json(size)
     post = {"method": "POST", "url": f"{site.http}/count", "json": {"items": document.items}}
-    body = documents.compact(post["json"])
+    return Feature("POST json", post, lambda result: int(result["body"]) > len(document.text))
+
+
+def inline_bodies(site: Site, size: int) -> list[Feature]:
+    post = post_json(site, size)
+    body = documents.compact(post.arguments["json"])
     encoded = base64.b64encode(body.encode()).decode()
 
     def holds_the_body(result: Result) -> bool:
         return body in result["command"] or encoded in result["command"]
 
-    return [
-        Feature("POST json", post, lambda result: int(result["body"]) > len(document.text)),
-        Feature("as_curl", {**post, "action": "as_curl"}, holds_the_body),
-    ]
+    return [post, Feature("as_curl", {**post.arguments, "action": "as_curl"}, holds_the_body)]
 
 
 def for_size(site: Site, size: int, folder: Path) -> list[Feature]:

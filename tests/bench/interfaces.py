@@ -11,6 +11,7 @@ from pathlib import Path
 from harness import Agent, Home, Json, Result
 from harness.agent import HELLO, encode, result_of
 
+from .documents import compact
 from .timing import Trial, expect
 from .wire import Connection
 
@@ -20,8 +21,8 @@ STATELESS_REVISION = "2026-07-28"
 
 
 def call_template(params: Json) -> Callable[[int], bytes]:
-    """A tools/call line for any id."""
-    rest = encode("tools/call", params)[1:] + b"\n"
+    """A tools/call line for any id. It is compact, so that a `json` body is as long as the document it came from."""
+    rest = compact({"jsonrpc": "2.0", "method": "tools/call", "params": params}).encode()[1:] + b"\n"
     return lambda request_id: b'{"id":%d,%b' % (request_id, rest)
 
 

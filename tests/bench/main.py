@@ -11,7 +11,7 @@ from .lanes import LANES
 from .options import parse_options
 from .origin import Site
 from .stage import Stage
-from .table import HEADER, Row
+from .table import HEADER, Row, matrix
 
 
 def main() -> int:
@@ -20,22 +20,28 @@ def main() -> int:
     raise_descriptor_limit()
     started = time.monotonic()
     rows: list[Row] = []
-    unfinished = []
+    unfinished, durations, header = [], [], HEADER + "\n"
     with Site() as site:
-        print(HEADER)
         for name in options.lanes:
+            lane_started = time.monotonic()
             try:
                 with Stage(options, site) as stage:
                     for row in LANES[name](stage):
                         rows.append(row)
-                        print(row, flush=True)
+                        if not (options.matrix and row.cell):
+                            print(f"{header}{row}", flush=True)
+                            header = ""
             except Exception as error:
                 unfinished.append(name)
                 print(
                     f"{name}: {error if isinstance(error, MissingError) else traceback.format_exc()}", file=sys.stderr
                 )
+            durations.append(f"{name} {time.monotonic() - lane_started:.0f}")
+    if options.matrix and any(row.cell for row in rows):
+        print(f"\n{matrix(rows)}")
     targets, missed = sum(row.target is not None for row in rows), sum(row.missed for row in rows)
     print(f"\n{targets - missed} of {targets} targets met, in {time.monotonic() - started:.0f} s.")
+    print(f"Seconds by lane: {', '.join(durations)}.")
     if unfinished:
         print(f"Lanes that did not finish: {', '.join(unfinished)}.")
     return 1 if missed or unfinished else 0

@@ -4,6 +4,7 @@ import argparse
 import shlex
 from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 UNITS = {"G": GIB, "M": MIB, "K": KIB}
@@ -20,6 +21,8 @@ SIZES = {
 class Options:
     lanes: list[str]
     peer: list[str] | None
+    pdf: list[Path]
+    matrix: bool
     rounds: int
     idle_seconds: float
     small: int
@@ -49,6 +52,10 @@ def parse_options(lanes: Mapping[str, str]) -> Options:
     parser.add_argument(
         "--peer", type=shlex.split, metavar="COMMAND", help="a stdio server with a like `http` tool, to compare starts"
     )
+    parser.add_argument("--pdf", type=Path, nargs="+", default=[], metavar="FILE", help="real PDFs for the pdf lane")
+    parser.add_argument(
+        "--matrix", action="store_true", help="print the features as one table by size and interface, not a row each"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contestant (5)")
     parser.add_argument("--idle-seconds", type=float, default=15, help="how long an idle daemon is watched (15)")
     for name, (default, meaning) in SIZES.items():
@@ -58,4 +65,6 @@ def parse_options(lanes: Mapping[str, str]) -> Options:
     args = parser.parse_args()
     if unknown := set(args.lanes) - set(lanes):
         parser.error(f"no lane {', '.join(unknown)}; choose from {', '.join(lanes)}")
+    if missing := [str(file) for file in args.pdf if not file.is_file()]:
+        parser.error(f"--pdf: no file {', '.join(missing)}")
     return Options(**{**vars(args), "lanes": args.lanes or list(lanes)})

@@ -2,6 +2,7 @@
 
 import gzip
 from dataclasses import dataclass
+from pathlib import Path
 
 from harness import Json, Nginx
 from harness.endpoints import ENDPOINTS
@@ -23,6 +24,42 @@ location @count { default_type text/plain; return 200 $request_length; }
 location = /echo { mirror /discard; log_not_found off; error_page 404 = @echo; }
 location @echo { default_type text/plain; return 200 $request_body; }
 location /cursor/ { rewrite ^/cursor(.*) $1-$arg_page.json break; }
+location ~ ^/record/.*/ok$ { return 204; }
+location /record/ { return 404; }
+
+# These ask for the form of a credential, and check neither password nor signature.
+location = /sign-in {
+    default_type text/html;
+    return 200 '<form action="/signed-in" method="post"><input name="user"><input type="password" name="pass"></form>';
+}
+location = /signed-in { add_header Set-Cookie "id=$request_id; Path=/"; default_type text/plain; return 200 welcome; }
+location /digest/ {
+    if ($http_authorization !~ '^Digest .*response="[0-9a-f]{64}"') {
+        add_header WWW-Authenticate 'Digest realm="bench", qop="auth", algorithm=SHA-256, nonce="$request_id"' always;
+        return 401;
+    }
+    rewrite ^/digest(.*) $1 break;
+}
+location /aws/ {
+    if ($http_authorization !~ "^AWS4-HMAC-SHA256 .*Signature=[0-9a-f]{64}$") { return 403; }
+    rewrite ^/aws(.*) $1 break;
+}
+
+# A classic MCP server, which answers each tool's call with a file.
+location /rpc/ {
+    if ($request_method != POST) { return 405; }
+    mirror /discard; log_not_found off; recursive_error_pages on; error_page 404 = @rpc;
+}
+location @rpc {
+    default_type application/json;
+    if ($request_body ~ '"tools/call"') { rewrite ^/rpc(.*) /answer$1 last; }
+    if ($request_body ~ '"id":("[^"]*"|\d+)') {
+        return 200 '{"jsonrpc":"2.0","id":$1,"result":{"protocolVersion":"2025-06-18","capabilities":{"tools":{}},
+            "serverInfo":{"name":"nginx","version":"0"}}}';
+    }
+    return 202;
+}
+location /answer/ { rewrite ^/answer(.*) $1 break; error_page 405 =200 $uri; }
 """  # fmt: skip
 for number in range(1, PAGES + 1):
     link = f"""add_header Link '</page{number + 1}$file>; rel="next"';""" if number < PAGES else ""
@@ -57,6 +94,9 @@ class Site(Nginx):
         document = self.json(size)
         self.publish(f"{size}.json.gz", gzip.compress(document.text.encode(), 6))
         return f"/gzip{document.path}"
+
+    def file(self, path: str) -> Path:
+        return self.root / path.removeprefix("/")
 
     def publish(self, name: str, content: bytes) -> str:
         (self.root / name).write_bytes(content)

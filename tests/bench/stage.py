@@ -1,6 +1,5 @@
 """What every lane starts from: the origin, and a fresh daemon with a client on each interface."""
 
-import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
@@ -23,11 +22,13 @@ upload_root = "{home.work}"
 download_max = 1099511627776
 max_body = 67108864
 ssl_cert_file = "{site.certificates.bundle}"
+{defaults}
 
 [web]
 listen = "127.0.0.1:0"
 rate = "1000000/s"
-
+"""
+PROFILES = """
 [profile.static]
 base_url = "{site.http}/api"
 bearer = "{bearer}"
@@ -36,6 +37,8 @@ bearer = "{bearer}"
 base_url = "{site.http}/api"
 oauth2 = {{ flow = "client_credentials", token_url = "{site.http}/token", client_id = "a", client_secret = "{bearer}" }}
 """
+USUAL_PROFILES = ("static", "oauth")
+SLOW_ROUND_SECONDS = 0.25
 
 
 class Stage(ExitStack):
@@ -46,22 +49,24 @@ class Stage(ExitStack):
         self.options, self.site = options, site
         self.slow_rounds = options.rounds // 2 + 1
 
-    def home(self, more_config: str = "") -> Home:
+    def home(self, more_config: str = "", *, defaults: str = "", usual_profiles: bool = True) -> Home:
         home = self.enter_context(Home())
-        home.write_config(CONFIG.format(home=home, site=self.site, bearer=BEARER) + more_config)
+        config = CONFIG + PROFILES if usual_profiles else CONFIG
+        home.write_config(config.format(home=home, site=self.site, bearer=BEARER, defaults=defaults) + more_config)
         return home
 
     def key(self, home: Home, scopes: str) -> str:
         return home.output("key", "create", scopes.replace(":", "-").replace(",", "-"), "--allow", scopes).strip()
 
-    def http(self, home: Home, *, stateless: bool = False) -> Http:
-        scopes = "mcp" if stateless else "mcp,relay:static,relay:oauth"
+    def http(self, home: Home, *, stateless: bool = False, profiles: Sequence[str] = USUAL_PROFILES) -> Http:
+        scopes = "mcp" if stateless else ",".join(["mcp", *(f"relay:{name}" for name in profiles)])
         http = Http(home.web(), self.key(home, scopes), stateless=stateless)
         self.callback(http.connection.close)
         return http
 
-    def interfaces(self, home: Home) -> tuple[Stdio, Http, Cli]:
-        return Stdio(home.agent()), self.http(home), Cli(home)
+    def interfaces(self, home: Home, profiles: Sequence[str] = USUAL_PROFILES) -> tuple[Stdio, Http, Cli]:
+        """The key of /mcp may use `profiles`."""
+        return Stdio(home.agent()), self.http(home, profiles=profiles), Cli(home)
 
     def plain_get(self, interface: Interface, size: int) -> Trial:
         document = self.site.json(size)
@@ -70,16 +75,15 @@ class Stage(ExitStack):
     def curl(self, *args: str) -> bytes:
         return run_command([self.curl_path, "-sSf", *args], self.site.env)
 
-    def curl_into(self, url: str, *command: str | Path) -> bytes:
-        with subprocess.Popen([self.curl_path, "-sSf", url], env={}, stdout=subprocess.PIPE) as curl:
-            return subprocess.check_output(command, stdin=curl.stdout)
-
     @cached_property
     def curl_path(self) -> Path:
         return require("curl")
 
-    def compare(self, measures: Sequence[Measure]) -> list[float]:
-        return interleave(measures, self.options.rounds)
+    def compare(self, measures: Sequence[Measure], *, brisk: bool = False) -> list[float]:
+        """`brisk` is for figures with no target, which must be times: slow ones get fewer rounds."""
+        warm_up = sum(measure() for measure in measures)
+        rounds = self.slow_rounds if brisk and warm_up > SLOW_ROUND_SECONDS else self.options.rounds
+        return interleave(measures, rounds, warm_up=False)
 
     def compare_slow(self, measures: Sequence[Measure]) -> list[float]:
         """For measures of a second or more, which need no warm-up and fewer rounds."""

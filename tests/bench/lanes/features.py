@@ -1,17 +1,20 @@
 """Every feature through every interface that offers it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from .. import catalogue, echo, jobs
 from ..catalogue import Feature
 from ..interfaces import Interface, has_body
 from ..options import size_label
 from ..stage import Stage
-from ..table import Row
-from ..timing import Trial, expect
+from ..table import Cell, Row
+from ..timing import Measure, Trial, expect
 
 # The longest argument that Linux passes to a program is 128 KiB.
 ARGUMENT_LIMIT = 64 << 10
+INTERFACES = ("stdio", "/mcp", "CLI")
+TURN = 0.015
 
 
 def paged_read(interface: Interface, url: str, text: str) -> Trial:
@@ -31,13 +34,17 @@ def background_job(interface: Interface, url: str, text: str) -> Trial:
     return Trial(submit_and_collect, verify)
 
 
-def rows(stage: Stage, interfaces: Sequence[Interface], name: str, size: int, trials: Sequence[Trial]) -> Iterator[Row]:
-    """The first interface beside a plain GET, and the others beside the first."""
-    contestants = [stage.plain_get(interfaces[0], size), *trials]
-    plain, stdio, *others = stage.compare([trial.median(0.015) for trial in contestants])
-    yield Row(f"{name}, stdio", stdio, (f"GET {size_label(size)}", plain))
-    for interface, figure in zip(interfaces[1:], others, strict=False):
-        yield Row(f"{name}, {interface.name}", figure, ("stdio", stdio))
+def measured_rows(stage: Stage, plain: Interface, name: str, size: int, measures: Sequence[Measure]) -> Iterator[Row]:
+    """`measures` are in the order of `INTERFACES`. The first is set beside a GET by `plain`, the others beside it."""
+    label = size_label(size)
+    get, *figures = stage.compare([stage.plain_get(plain, size).median(TURN), *measures], brisk=True)
+    for interface, figure in zip(INTERFACES, figures, strict=False):
+        yardstick = (f"GET {label}", get) if interface == "stdio" else ("stdio", figures[0])
+        yield Row(f"{name}, {label}, {interface}", figure, yardstick, cell=Cell(name, size, interface))
+
+
+def rows(stage: Stage, plain: Interface, name: str, size: int, trials: Sequence[Trial]) -> Iterator[Row]:
+    return measured_rows(stage, plain, name, size, [trial.median(TURN) for trial in trials])
 
 
 def trials(feature: Feature, interfaces: Sequence[Interface]) -> list[Trial]:
@@ -54,14 +61,15 @@ def features(stage: Stage) -> Iterator[Row]:
         catalogue.log_in(interface, site)
 
     for feature in catalogue.without_a_body(site):
-        yield from rows(stage, everywhere, feature.name, options.small, trials(feature, everywhere))
+        for row in rows(stage, everywhere[0], feature.name, options.small, trials(feature, everywhere)):
+            yield replace(row, name=row.name.replace(f", {size_label(options.small)}", ""))
     for size in (options.small, options.large):
-        label, document = size_label(size), site.json(size)
+        document = site.json(size)
         for feature in catalogue.for_size(site, size, home.work):
-            yield from rows(stage, everywhere, f"{feature.name}, {label}", size, trials(feature, everywhere))
+            yield from rows(stage, everywhere[0], feature.name, size, trials(feature, everywhere))
         for name, make in (("http_read", paged_read), ("background job", background_job)):
             over_mcp = [make(interface, site.http + document.path, document.text) for interface in everywhere[:2]]
-            yield from rows(stage, everywhere, f"{name}, {label}", size, over_mcp)
+            yield from rows(stage, everywhere[0], name, size, over_mcp)
 
 
 def whole_jobs(stage: Stage) -> Iterator[Row]:
@@ -69,4 +77,4 @@ def whole_jobs(stage: Stage) -> Iterator[Row]:
     everywhere, echo_url = stage.interfaces(stage.home()), stage.enter_context(echo.running())
     for size in (stage.options.small, stage.options.large):
         for feature in jobs.for_size(stage.site, size, echo_url):
-            yield from rows(stage, everywhere, f"{feature.name}, {size_label(size)}", size, trials(feature, everywhere))
+            yield from rows(stage, everywhere[0], feature.name, size, trials(feature, everywhere))

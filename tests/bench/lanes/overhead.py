@@ -3,12 +3,13 @@
 import os
 from collections.abc import Iterator
 
-from ..catalogue import SESSION, log_in, token_request
+from ..catalogue import SESSION, log_in, post_json, token_request
 from ..interfaces import Stdio, has_body
 from ..options import size_label
 from ..stage import Stage
 from ..table import Row
 from ..timing import Trial, expect, interleave
+from .features import background_job
 
 
 def disk_flush(descriptor: int) -> Trial:
@@ -54,3 +55,20 @@ def overhead(stage: Stage) -> Iterator[Row]:
             yield Row(f"GET {label} over {http.name}", figure, ("stdio", plain), ("≤", 1.5))
         if size == options.small:
             yield Row("A cached token", cached, (f"GET {label}", plain), ("≤", 1))
+
+
+def large_calls(stage: Stage) -> Iterator[Row]:
+    """A large `json` POST and a large background job, beside a GET through the same interface."""
+    home, site, size = stage.home(), stage.site, stage.options.large
+    flushed = stage.enter_context((home.root / "flushed").open("wb"))
+    document, post, label = site.json(size), post_json(site, size), size_label(size)
+    for interface in (Stdio(home.agent()), stage.http(home)):
+        trials = [
+            stage.plain_get(interface, size),
+            interface.trial(post.arguments, post.check),
+            background_job(interface, site.http + document.path, document.text),
+            disk_flush(flushed.fileno()),
+        ]
+        get, posted, job, flush = interleave([trial.median() for trial in trials], stage.options.rounds * 2)
+        yield Row(f"POST of {label} of json, {interface.name}", posted, (f"GET {label}", get), ("≤", 2))
+        yield Row(f"Background job of {label}, {interface.name}", job, ("a GET and a flush", get + flush), ("≤", 2.5))

@@ -1,4 +1,4 @@
-"""Jobs that a person would otherwise give to curl."""
+"""Jobs that a person would otherwise give to curl or jq."""
 
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -6,7 +6,7 @@ from functools import partial
 from harness import require
 
 from ..catalogue import JQ, has_lines, jq_answer
-from ..interfaces import Cli
+from ..interfaces import Cli, run_command
 from ..options import size_label
 from ..stage import Stage
 from ..table import Row, Target
@@ -31,18 +31,19 @@ def cli(stage: Stage) -> Iterator[Row]:
 
 
 def jq(stage: Stage) -> Iterator[Row]:
-    """A jq program over large and huge JSON, beside curl piped into jq."""
+    """A jq program over large and huge JSON, beside the jq on PATH reading the same file."""
     stdio, http, command_line = stage.interfaces(stage.home())
     program = require("jq")
+    version = run_command([program, "--version"], {}).decode().strip().replace("-", " ", 1)
 
     for size, compare in ((stage.options.large, stage.compare), (stage.options.huge, stage.compare_slow)):
         document = stage.site.json(size)
         url, answer = stage.site.http + document.path, jq_answer(document.items)
         trials = [
-            printing(answer, partial(stage.curl_into, url, program, "-c", JQ)),
+            printing(answer, partial(run_command, [program, "-c", JQ, stage.site.file(document.path)], {})),
             *(interface.trial({"url": url, "jq": JQ}, has_lines(answer)) for interface in (stdio, http)),
             printing(answer, command_line.command("get", url, "--jq", JQ)),
         ]
         theirs, *figures = compare([trial.median(0.1) for trial in trials])
         for interface, figure in zip((stdio, http, command_line), figures, strict=True):
-            yield Row(f"jq over {size_label(size)}, {interface.name}", figure, ("curl into jq", theirs), ("≤", 1))
+            yield Row(f"jq over {size_label(size)}, {interface.name}", figure, (version, theirs), ("≤", 0.5))

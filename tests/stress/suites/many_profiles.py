@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from bench import documents
 from harness import Agent
+from harness.profiles import bearer_profiles, new_tokens
 
 from ..context import Context
 from ..growth import tenfold
@@ -136,20 +137,12 @@ def test_many_agents_sign_for_aws(context: Context) -> None:
     assert_many_agents_pass(context, AwsSite, f'aws = {{ region = "local", service = "s3", {keys} }}')
 
 
-def new_tokens(context: Context, count: int) -> list[str]:
-    return [base64.urlsafe_b64encode(context.rng.randbytes(30)).decode() for _ in range(count)]
-
-
-def bearer_profiles(url: str, tokens: list[str]) -> str:
-    return "".join(f'[profile.p{n}]\nbase_url = "{url}/{n}"\nbearer = "{token}"\n' for n, token in enumerate(tokens))
-
-
 @only(HTTP1)
 def test_the_secrets_of_many_profiles_are_all_redacted(context: Context) -> None:
     """The page stays the same size, so that only the number of profiles grows."""
     page = documents.page(20_000 if context.quick else 1_000_000)
     for run in tenfold(context, usual=20, quick=5):
-        tokens = new_tokens(context, run.size)
+        tokens = new_tokens(context.rng, run.size)
         leaks = "".join(f"{t} {t.encode().hex()} {base64.b64encode(f'{t}..'.encode()).decode()}\n" for t in tokens)
 
         def answer(request: Request, leaks: str = leaks) -> Iterator[bytes]:
@@ -170,7 +163,7 @@ def test_a_daemon_starts_with_many_profiles(context: Context) -> None:
     """Its first call waits until the secrets of all of them are known."""
     server = context.serve(lambda request: [response(request.headers["authorization"].encode())])
     for run in tenfold(context, usual=50, quick=5):
-        tokens = new_tokens(context, run.size)
+        tokens = new_tokens(context.rng, run.size)
         with run.siege(config=bearer_profiles(server.url, tokens)) as s:
             assert s.agent.call(profile=f"p{run.size - 1}").ok()["body"] == "Bearer [redacted]"
         assert server.requests[-1].headers["authorization"] == f"Bearer {tokens[-1]}"
@@ -181,6 +174,6 @@ def test_digest_calls_beside_many_profiles(context: Context) -> None:
     """Each answer to a challenge is a new secret, which joins those of all the profiles."""
     for run in tenfold(context, usual=20, quick=5):
         site = context.publish(DigestSite())
-        others = bearer_profiles(site.url, new_tokens(context, run.size))
+        others = bearer_profiles(site.url, new_tokens(context.rng, run.size))
         with run.siege(config=f'{others}[profile.site]\nbase_url = "{site.url}"\n{DIGEST}') as s:
             assert_each_write_lands_once(site, [s.home.agent() for _ in range(run.size // 20 or 1)])
