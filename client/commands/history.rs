@@ -32,7 +32,7 @@ pub fn run(Search { text, since, failed, writes, json }: Search) -> Result<()> {
     let text = text.join(" ");
     let search = |query| ask(Command::History(query)).map(|Rows::<Vec<Value>> { rows }| rows);
     // With a filter beside it, a number is a status or a part of a URL.
-    let id = text.parse().ok().filter(|_| since.is_none() && !failed && !writes);
+    let id = if since.is_none() && !failed && !writes { text.parse().ok() } else { None };
     if id.is_some()
         && let Some(call) = search(HistoryQuery { id, ..HistoryQuery::default() })?.pop()
     {

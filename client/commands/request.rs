@@ -115,7 +115,7 @@ impl CurlOptions {
 /// `verb` is the command's own method; `-X` and `-I` override it, as they do curl's.
 pub fn send(verb: Option<&str>, Request { target }: Request) -> Result<()> {
     let curl = &target.curl;
-    let action = verb.filter(|_| !curl.has("request") && !curl.has("head"));
+    let action = if !curl.has("request") && !curl.has("head") { verb } else { None };
     let shows_head = curl.has("include") || curl.has("head") || action == Some("head");
     let writer = BodyWriter::new(curl.value("output").filter(|path| *path != "-"));
     let bar = progress_bar(curl.has("silent") || writer.is_terminal());

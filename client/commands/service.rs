@@ -15,7 +15,8 @@ const SOCKET: &str = "http-mcp.socket";
 const SERVICE: &str = "http-mcp.service";
 
 pub fn install(only_print: bool) -> Result<()> {
-    let (home, units) = (Home::locate()?, units()?);
+    let home = Home::locate()?;
+    let units = units()?;
     LastingBinary::locate()?.keep()?;
     if only_print {
         return units.iter().try_for_each(|(path, content)| say(format_args!("# {}\n{content}", path.display())));
@@ -60,7 +61,8 @@ pub fn uninstall() -> Result<()> {
 /// Each file's place, and the shipped text with this installation's paths in it.
 fn units() -> Result<Vec<(PathBuf, String)>> {
     ensure!(cfg!(unix), "there is no service on Windows: the first call starts the daemon");
-    let (user, binary) = (Home::user_folder()?, LastingBinary::locate()?.path.display().to_string());
+    let user = Home::user_folder()?;
+    let binary = LastingBinary::locate()?.path.display().to_string();
     // A profile's secret commands are looked up on the user's PATH, which a service lacks.
     let chosen_home = Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string()));
     let variables = env::var("PATH").ok().map(|path| ("PATH", path)).into_iter().chain(chosen_home);

@@ -70,7 +70,9 @@ impl Link {
                 },
             );
             if connection.send(&ToDaemon::Line { id: Some(id), line }).is_ok() {
-                if let Some(params) = message.params.filter(|_| message.is("initialize")) {
+                if let Some(params) = message.params
+                    && message.is("initialize")
+                {
                     self.handshake.initialize = Some(format!(
                         r#"{{"jsonrpc":"2.0","id":{REPLAY_ID},"method":"initialize","params":{params}}}"#
                     ));
@@ -104,7 +106,12 @@ impl Link {
         if message.is("notifications/initialized") {
             self.handshake.initialized = Some(String::from_utf8_lossy(line).into_owned());
         }
-        self.sender.lock().take_if(|connection| connection.send(&ToDaemon::Line { id: None, line }).is_err());
+        let mut sender = self.sender.lock();
+        if let Some(connection) = &*sender
+            && connection.send(&ToDaemon::Line { id: None, line }).is_err()
+        {
+            *sender = None;
+        }
     }
 
     fn connect(&mut self) -> Result<()> {
@@ -143,7 +150,8 @@ impl Link {
             let _ = connection.send(&ToDaemon::Line { id: Some(&id), line: line.as_bytes() });
         }
         self.sender = Arc::new(Mutex::new(Some(connection.clone())));
-        let (host, sender) = (Arc::clone(&self.host), Arc::clone(&self.sender));
+        let host = Arc::clone(&self.host);
+        let sender = Arc::clone(&self.sender);
         self.receiver = Some(thread::spawn(move || receive(connection, &host, &sender)));
     }
 }
@@ -151,7 +159,8 @@ impl Link {
 /// Only whole replies reach the host, so a daemon's death leaves no half line in its stream.
 fn receive(connection: Connection, host: &Host, sender: &Sender) {
     let mut reader = BufReader::with_capacity(READ_AHEAD, connection);
-    let (mut content, mut body) = (Vec::new(), Vec::new());
+    let mut content = Vec::new();
+    let mut body = Vec::new();
     loop {
         if reader.buffer().is_empty() {
             host.flush();

@@ -66,7 +66,8 @@ impl Shim {
 
     fn serve(mut self) -> ! {
         // Larger than the standard library's own buffer, which is then never used and hides nothing.
-        let (mut stdin, mut line) = (BufReader::with_capacity(KEPT_BUFFER, io::stdin().lock()), Vec::new());
+        let mut stdin = BufReader::with_capacity(KEPT_BUFFER, io::stdin().lock());
+        let mut line = Vec::new();
         while let Ok(1..) = stdin.by_ref().take(MAX_LINE as u64 + 1).read_until(b'\n', &mut line) {
             if line.len() > MAX_LINE && !line.ends_with(b"\n") {
                 let _ = stdin.skip_until(b'\n');

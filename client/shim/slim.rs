@@ -22,7 +22,8 @@ pub(super) fn hand_over(hello: &Hello, handshake: &Handshake) {
     use std::path::Path;
     use std::process::Command;
 
-    let (whole, slim) = (&hello.executable, format!("{}-shim", hello.executable));
+    let whole = &hello.executable;
+    let slim = format!("{}-shim", hello.executable);
     // In a shared folder, anybody could have put a file of that name.
     let owner = |path| Some(Path::new(path).symlink_metadata().ok().filter(|file| file.is_file())?.uid());
     let is_ours = owner(&slim).is_some_and(|it| owner(whole) == Some(it));

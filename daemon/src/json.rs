@@ -38,7 +38,9 @@ pub fn one_value_a_line(text: &str) -> String {
             b']' | b'}' => depth = depth.saturating_sub(1),
             b'\n' => {
                 lines.push_str(text[line_start..at].trim_ascii());
-                lines.extend((depth == 0 && !lines.ends_with('\n')).then_some('\n'));
+                if depth == 0 && !lines.ends_with('\n') {
+                    lines.push('\n');
+                }
                 line_start = at;
             }
             _ => {}

@@ -247,3 +247,36 @@ also_over_http2!(
     a_classic_host_is_asked_and_each_answer_has_its_effect,
     an_approval_serves_once_and_only_the_call_that_was_shown
 );
+
+#[test]
+fn declining_takes_back_an_approval_that_has_not_been_used() {
+    let server = site();
+    let home = guarded_by_rules(&server);
+    let mut agent = home.agent();
+    let held = agent.call(delete("/x")).fails("approval_required", "");
+    let id = held["approval_id"].as_str().unwrap();
+    stdout(home.run(&["approve", id, "--yes"]));
+    stdout(home.run(&["decline", id]));
+    agent.call(delete("/x")).fails("declined", "");
+    assert!(writes(&server).is_empty());
+}
+
+#[test]
+fn a_rule_for_a_tool_holds_when_the_server_redirects_its_endpoint() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/mcp" => Reply::redirect(307, "/mcp/"),
+        _ => Reply::text("done"),
+    });
+    let home = Home::new();
+    home.configure(format!("[profile.p]\nbase_url = '{}'\nmcp = true\ndeny = ['tool drop']", server.url("/mcp")));
+    let mut agent = home.agent();
+    let mut call = |path: &str, tool: &str| {
+        let message = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": tool } });
+        agent.call(json!({ "action": "post", "profile": "p", "url": path, "json": message }))
+    };
+    for path in ["", "/"] {
+        call(path, "drop").fails("blocked", "tool drop");
+    }
+    assert!(server.requests().is_empty());
+    assert_eq!(call("", "list").body(), "done");
+}

@@ -28,7 +28,9 @@ pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Res
     let former_entry = server.properties().iter().map(ToString::to_string).collect();
     // An entry by which the host reached this server itself.
     for key in ["url", "httpUrl", "headers"] {
-        server.get(key).into_iter().for_each(|property| property.remove());
+        if let Some(property) = server.get(key) {
+            property.remove();
+        }
     }
     if is_typed || server.get("type").is_some() {
         set(&server, "type", "stdio".into());

@@ -83,7 +83,9 @@ impl Host {
             Self::Gemini => env.extend(network.map(|name| (name, format!("${{{name}:-}}")))),
             Self::ClaudeCode | Self::ClaudeDesktop => {}
         }
-        forwarded.extend((self == Self::Codex && remote.is_some()).then_some("BROWSER"));
+        if self == Self::Codex && remote.is_some() {
+            forwarded.push("BROWSER");
+        }
         Ok(Entry {
             arguments: remote.iter().flat_map(|name| ["connect".to_owned(), name.clone()]).collect(),
             name: remote.unwrap_or_else(|| NAME.to_owned()),

@@ -135,7 +135,8 @@ async fn fetch(call: &Call, mut spec: RequestSpec, known: Option<&Version>) -> R
     let call = call.clone();
     let collect = async move { execute(&call, spec, IntoMemory::at_most(MAX_BODY)).await };
     let collected = offload::on_bulk_thread(Box::pin(collect)).await?;
-    let (document, head) = (collected.document, collected.head.ok_or_else(|| internal("a response has no head"))?);
+    let document = collected.document;
+    let head = collected.head.ok_or_else(|| internal("a response has no head"))?;
     match head.status {
         304 if known.is_some() => Ok(None),
         status @ 300.. => {

@@ -26,7 +26,7 @@ impl Bridge {
         if !link.is_modern {
             return Ok(Message::success(&discovered));
         }
-        let asked = self.wishes.lock().hello["protocolVersion"].as_str().map(str::to_owned);
+        let asked = self.host_setup.lock().hello["protocolVersion"].as_str().map(str::to_owned);
         let server = discovered.get::<Value>("_meta").and_then(|meta| meta.get(format!("{MCP}serverInfo")).cloned());
         let mut result = json!({
             "protocolVersion": asked.as_deref().filter(|it| !mcp_era::is_modern(it)).unwrap_or(mcp_era::NEWEST_CLASSIC_VERSION),
@@ -49,7 +49,7 @@ impl Bridge {
             "resources/subscribe" | "resources/unsubscribe" => self.listen_to_modern_server(link),
             "ping" | "logging/setLevel" => {}
             _ => {
-                let request = self.wishes.lock().add_meta(request);
+                let request = self.host_setup.lock().add_meta(request);
                 return self.call_in_rounds(call, request).await;
             }
         }

@@ -212,7 +212,9 @@ impl Host {
     pub fn take_answer(&self, answer: Message) {
         let key = answer.id.as_ref().and_then(Value::as_str).unwrap_or_default();
         let question = self.state.lock().questions.remove(key);
-        question.into_iter().zip([answer]).for_each(|(question, answer)| drop(question.answer.send(answer)));
+        if let Some(question) = question {
+            let _ = question.answer.send(answer);
+        }
     }
 
     /// The host's own shim shows the page, since only it has the person's desktop for certain.

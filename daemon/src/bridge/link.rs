@@ -47,7 +47,7 @@ pub struct Link {
 
 /// What the host has said of itself and asked for, which each new link must be told.
 #[derive(Clone, Default)]
-pub struct Wishes {
+pub struct HostSetup {
     pub is_modern: bool,
     /// As the parameters of `initialize`.
     pub hello: Value,
@@ -55,7 +55,7 @@ pub struct Wishes {
     pub resources: IndexSet<String>,
 }
 
-impl Wishes {
+impl HostSetup {
     pub fn note(&mut self, request: &Message, host: &Host) {
         let uri = || request.param("uri").as_str().map(str::to_owned);
         match request.method() {
@@ -77,7 +77,9 @@ impl Wishes {
             }
             _ => return,
         }
-        self.hello["clientInfo"]["name"].as_str().into_iter().for_each(|name| host.set_name(name));
+        if let Some(name) = self.hello["clientInfo"]["name"].as_str() {
+            host.set_name(name);
+        }
     }
 
     /// Makes a request one that a modern server takes.
@@ -148,7 +150,7 @@ impl Bridge {
         Ok(Arc::clone(current.insert(Box::pin(self.open_link()).await?)))
     }
 
-    /// A link that has been told all that the host wishes, and is listened to.
+    /// A link that has been told all that the host host_setup, and is listened to.
     pub async fn ready_link(self: &Arc<Self>) -> Result<Arc<Link>> {
         let link = self.link().await?;
         link.ready.get_or_try_init(|| Box::pin(self.make_ready(&link))).await.inspect_err(|_| link.lost.cancel())?;
@@ -157,24 +159,24 @@ impl Bridge {
 
     /// The host's own era is tried first.
     async fn open_link(self: &Arc<Self>) -> Result<Arc<Link>> {
-        let wishes = self.wishes.lock().clone();
-        if wishes.hello.is_null() {
+        let host_setup = self.host_setup.lock().clone();
+        if host_setup.hello.is_null() {
             return Err(crate::error::invalid(
                 "the host must start with `initialize`, or name its revision in `_meta`",
             ));
         }
-        if wishes.is_modern
-            && let Ok(link) = self.open_modern(&wishes).await?
+        if host_setup.is_modern
+            && let Ok(link) = self.open_modern(&host_setup).await?
         {
             return Ok(link);
         }
-        let refusal = match self.open_classic(Arc::default(), &wishes).await? {
+        let refusal = match self.open_classic(Arc::default(), &host_setup).await? {
             Ok(link) => return Ok(link),
             Err(refusal) => refusal,
         };
         if refusal.may_mean_another_era()
-            && !wishes.is_modern
-            && let Ok(link) = self.open_modern(&wishes).await?
+            && !host_setup.is_modern
+            && let Ok(link) = self.open_modern(&host_setup).await?
         {
             return Ok(link);
         }
@@ -182,22 +184,22 @@ impl Bridge {
             && let Some(link) = self.open_event_stream().await?
         {
             let lost_unless_opened = link.lost.clone().drop_guard();
-            let link = self.open_classic(link, &wishes).await?.map_err(Outcome::into_error)?;
+            let link = self.open_classic(link, &host_setup).await?.map_err(Outcome::into_error)?;
             lost_unless_opened.disarm();
             return Ok(link);
         }
         Err(refusal.into_error())
     }
 
-    async fn open_classic(self: &Arc<Self>, link: Arc<Link>, wishes: &Wishes) -> Opened {
-        let outcome = self.exchange(&link, None, &Message::request("initialize", &wishes.hello)).await?;
+    async fn open_classic(self: &Arc<Self>, link: Arc<Link>, host_setup: &HostSetup) -> Opened {
+        let outcome = self.exchange(&link, None, &Message::request("initialize", &host_setup.hello)).await?;
         let result = outcome.result().filter(|result| result.get::<String>("protocolVersion").is_some());
         Ok(result.map(|result| link.greeted_by(result)).ok_or(outcome))
     }
 
-    async fn open_modern(self: &Arc<Self>, wishes: &Wishes) -> Opened {
+    async fn open_modern(self: &Arc<Self>, host_setup: &HostSetup) -> Opened {
         let link = Arc::new(Link { is_modern: true, ..Link::default() });
-        let discover = || wishes.add_meta(Message::request("server/discover", &json!({})));
+        let discover = || host_setup.add_meta(Message::request("server/discover", &json!({})));
         let mut outcome = self.exchange(&link, None, &discover()).await?;
         let lists_ours = |versions: &Value| versions.as_array().is_some_and(|it| it.contains(&MODERN_VERSION.into()));
         // Another instance behind the same address may speak it.
@@ -229,7 +231,7 @@ impl Bridge {
     }
 
     async fn make_ready(self: &Arc<Self>, link: &Arc<Link>) -> Result<()> {
-        let wishes = self.wishes.lock().clone();
+        let host_setup = self.host_setup.lock().clone();
         if link.is_modern {
             self.listen_to_modern_server(link);
             return Ok(());
@@ -239,11 +241,11 @@ impl Bridge {
         self.tell(link, &initialized).await?;
         let tried = self.listen_to_classic_server(link);
         // A question for the host may come on that stream, and is lost if it is not open yet.
-        if wishes.hello["capabilities"].as_object().is_some_and(|offered| !offered.is_empty()) {
+        if host_setup.hello["capabilities"].as_object().is_some_and(|offered| !offered.is_empty()) {
             let _ = tokio::time::timeout(TIME_TO_OPEN_STREAM, tried).await;
         }
-        let level = wishes.log_level.map(|level| Message::request("logging/setLevel", &json!({ "level": level })));
-        let uris = wishes.resources.into_iter().chain(self.listens.resources());
+        let level = host_setup.log_level.map(|level| Message::request("logging/setLevel", &json!({ "level": level })));
+        let uris = host_setup.resources.into_iter().chain(self.listens.resources());
         for request in uris.map(|uri| Message::request("resources/subscribe", &json!({ "uri": uri }))).chain(level) {
             self.exchange(link, None, &request).await?;
         }

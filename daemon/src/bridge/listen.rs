@@ -93,8 +93,9 @@ impl Bridge {
             tokio::time::sleep(bookmark.pause()).await;
             opened = Box::pin(self.open_stream(link, &bookmark)).await;
         };
-        let awaited = link.awaited.lock().remove(&key);
-        awaited.into_iter().for_each(|to| drop(to.send(Err(cut_off(&problem)))));
+        if let Some(asker) = link.awaited.lock().remove(&key) {
+            let _ = asker.send(Err(cut_off(&problem)));
+        }
     }
 
     async fn read_until_answered(
@@ -130,7 +131,8 @@ impl Bridge {
 
     /// Under HTTP+SSE the session lasts as long as its one stream.
     pub fn read_only_stream(self: &Arc<Self>, link: &Arc<Link>, mut stream: Response) {
-        let (bridge, link) = (Arc::clone(self), Arc::clone(link));
+        let bridge = Arc::clone(self);
+        let link = Arc::clone(link);
         self.spawn(async move {
             link.lost.run_until_cancelled(bridge.read_to_end(&link, &mut stream)).await;
             link.lost.cancel();
@@ -144,7 +146,8 @@ impl Bridge {
         if link.post_url().is_some() {
             return tried;
         }
-        let (bridge, link) = (Arc::clone(self), Arc::clone(link));
+        let bridge = Arc::clone(self);
+        let link = Arc::clone(link);
         self.spawn(async move {
             if link.lost.run_until_cancelled(bridge.listen_while_session_lasts(&link, trying)).await == Some(true) {
                 link.lost.cancel();
@@ -186,20 +189,21 @@ impl Bridge {
 
     /// For a classic host, which expects to hear of changes unasked. It replaces any earlier subscription.
     pub fn listen_to_modern_server(self: &Arc<Self>, link: &Arc<Link>) {
-        let wishes = self.wishes.lock().clone();
+        let host_setup = self.host_setup.lock().clone();
         let replaced = CancellationToken::new();
         std::mem::replace(&mut *link.listening.lock(), replaced.clone()).cancel();
-        let filter = super::modern_host::all_offered(&link.capabilities(), json!(wishes.resources));
-        if wishes.is_modern || filter.is_empty() {
+        let filter = super::modern_host::all_offered(&link.capabilities(), json!(host_setup.resources));
+        if host_setup.is_modern || filter.is_empty() {
             return;
         }
-        let (bridge, link) = (Arc::clone(self), Arc::clone(link));
+        let bridge = Arc::clone(self);
+        let link = Arc::clone(link);
         let listen = async move {
             let mut pause = FIRST_PAUSE;
             loop {
                 let request = Message::request("subscriptions/listen", &json!({ "notifications": filter }));
                 let opened_at = tokio::time::Instant::now();
-                match bridge.exchange(&link, None, &wishes.add_meta(request)).await {
+                match bridge.exchange(&link, None, &host_setup.add_meta(request)).await {
                     Ok(Outcome::Refused { status, .. }) if status.as_u16() < 500 => return,
                     Ok(answered) if answered.error().is_some() => return,
                     Err(error) if !error.is_transient() && error.kind != crate::error::Kind::OutcomeUnknown => return,

@@ -41,7 +41,7 @@ struct Bridge {
     /// Locked while a link is made, so that the host's requests share one.
     link: tokio::sync::Mutex<Option<Arc<Link>>>,
     /// What must outlast any one link.
-    wishes: Mutex<link::Wishes>,
+    host_setup: Mutex<link::HostSetup>,
     tools: tool_list::Tools,
     listens: modern_host::Listens,
     notices: mpsc::Sender<Message>,
@@ -65,7 +65,7 @@ pub async fn serve(
         transport: Transport::new(services, caller, remote, Arc::clone(&host)),
         host,
         link: Default::default(),
-        wishes: Mutex::default(),
+        host_setup: Mutex::default(),
         tools: Default::default(),
         listens: Default::default(),
         notices,
@@ -139,7 +139,7 @@ impl Bridge {
     }
 
     async fn answer(self: &Arc<Self>, call: &Arc<HostCall>, request: Message) -> Result<Message> {
-        self.wishes.lock().note(&request, &self.host);
+        self.host_setup.lock().note(&request, &self.host);
         if request.is("initialize") {
             return self.greet_classic_host().await;
         }

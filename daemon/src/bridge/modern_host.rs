@@ -101,7 +101,7 @@ impl Bridge {
         for id in listeners {
             self.host.notify(for_subscription(notice.clone(), &id)).await;
         }
-        let wants_log = self.wishes.lock().log_level.is_some();
+        let wants_log = self.host_setup.lock().log_level.is_some();
         if notice.is("notifications/progress") || (notice.is("notifications/message") && wants_log) {
             self.host.notify(notice).await;
         }

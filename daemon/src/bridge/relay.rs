@@ -92,7 +92,10 @@ impl Bridge {
         if request.is("initialize") {
             link.note_session(response.session.clone());
         }
-        let (bridge, own_link, call, key) = (Arc::clone(self), Arc::clone(link), call.cloned(), open.id.to_string());
+        let bridge = Arc::clone(self);
+        let own_link = Arc::clone(link);
+        let call = call.cloned();
+        let key = open.id.to_string();
         // In a task of its own, so that the answer need not wait for its stream to end.
         let reading =
             AbortOnDropHandle::new(tokio::spawn(
@@ -106,7 +109,7 @@ impl Bridge {
 
     async fn has_person_decided(&self, call: Option<&Arc<HostCall>>, approval: &str) -> bool {
         let approvals = self.transport.services().approvals();
-        let can_ask = call.is_some() && can_be_asked(&self.wishes.lock().hello["capabilities"]);
+        let can_ask = call.is_some() && can_be_asked(&self.host_setup.lock().hello["capabilities"]);
         let Some((text, _)) = approvals.question(approval).filter(|_| can_ask) else { return false };
         let question = elicitation(&text);
         let answer = self.host.ask(call, Message::notice("elicitation/create", &question["params"])).await;
@@ -139,10 +142,9 @@ impl Bridge {
         match (&message.id, &message.method) {
             (Some(id), None) => {
                 let awaited = link.awaited.lock().remove(&id.to_string());
-                awaited
-                    .into_iter()
-                    .zip([message])
-                    .for_each(|(to, answer)| drop(to.send(Ok(Outcome::Answered(answer)))));
+                if let Some(asker) = awaited {
+                    let _ = asker.send(Ok(Outcome::Answered(message)));
+                }
             }
             (Some(_), Some(_)) => self.pass_question(link, call, message),
             (None, Some(_)) if message.is("notifications/cancelled") && !link.is_modern => {
@@ -158,11 +160,13 @@ impl Bridge {
     }
 
     fn is_host_modern(&self) -> bool {
-        self.wishes.lock().is_modern
+        self.host_setup.lock().is_modern
     }
 
     fn pass_question(self: &Arc<Self>, link: &Arc<Link>, call: Option<&Arc<HostCall>>, question: Message) {
-        let (bridge, own_link, id) = (Arc::clone(self), Arc::clone(link), question.id.clone());
+        let bridge = Arc::clone(self);
+        let own_link = Arc::clone(link);
+        let id = question.id.clone();
         let key = json!(id).to_string();
         let is_modern = self.is_host_modern();
         let call = call.cloned().or_else(|| self.host.call_to_ask_through().filter(|_| is_modern));

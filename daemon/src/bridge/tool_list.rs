@@ -55,7 +55,7 @@ impl Bridge {
     pub async fn learn_tools(self: &Arc<Self>, link: &Arc<Link>) -> Result<()> {
         let mut params = json!({});
         for _ in 0..MOST_PAGES {
-            let request = self.wishes.lock().add_meta(Message::request("tools/list", &params));
+            let request = self.host_setup.lock().add_meta(Message::request("tools/list", &params));
             let Some(result) = self.exchange(link, None, &request).await?.result() else { break };
             for tool in result.get::<Vec<Object>>("tools").unwrap_or_default() {
                 self.tools.learn(&tool.get::<String>("name").unwrap_or_default(), &tool);

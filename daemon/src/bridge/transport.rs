@@ -97,7 +97,8 @@ impl Transport {
             let call = self.admit(class).await?;
             match self.execute(call.clone(), spec).await {
                 Err(error) if error.kind == Kind::LoginRequired && error.details.device_prompt.is_none() => {
-                    let (profile, sender) = (call.profile(&self.profile)?, call.sender().clone());
+                    let profile = call.profile(&self.profile)?;
+                    let sender = call.sender().clone();
                     drop(call);
                     let host = Arc::clone(&self.host);
                     Box::pin(profile.log_in_once(&sender, began, move |url| host.open_in_browser(url))).await?;
@@ -163,7 +164,8 @@ impl Transport {
         let (Ok(spec), true) = (self.request(Method::DELETE, link), link.has_session()) else { return };
         let spec =
             RequestSpec { purpose: crate::fetch::Purpose::DaemonsOwn, timeout: Some(Duration::from_secs(2)), ..spec };
-        let (services, source) = (Arc::clone(&self.services), self.source(CallClass::Background));
+        let services = Arc::clone(&self.services);
+        let source = self.source(CallClass::Background);
         let send = |call: Call| async move {
             call::execute(&call, spec, AsStream::default()).await.map(|_| Output::new(&Done {}))
         };

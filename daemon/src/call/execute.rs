@@ -46,7 +46,9 @@ async fn send<D: Delivery>(call: &Call, spec: RequestSpec, delivery: D) -> Resul
         let profiles = Arc::clone(call.profiles());
         fetch.authorize_with(ProfileAuthorizer::new(profiles, profile, call.sender().clone(), call.clone()));
     }
-    if let Some(journal) = call.journal().filter(|_| is_callers) {
+    if let Some(journal) = call.journal()
+        && is_callers
+    {
         fetch.record_in(journal, is_whole_job);
     }
     let mut exchange = Exchange::new(call, fetch);
@@ -60,14 +62,16 @@ pub async fn build(call: &Call, mut spec: RequestSpec) -> Result<(Request, Optio
     let mcp_message = spec.mcp_message.take();
     let named = if let Target::InProfile { profile, .. } = &spec.target { Some(profile.clone()) } else { None };
     let Prepared { mut request, content, profile } = prepare(call, spec).await.inspect_err(|_| {
-        if let Some(profile) = named.filter(|name| is_callers && !name.contains("://")) {
+        if let Some(profile) = named.filter(|name| is_callers && !crate::config::is_url_in_place_of_name(name)) {
             call.ticket().set_label(Label::of_unsent(method.as_str()));
             call.ticket().note_unsent(&method, &profile);
         }
     })?;
     if is_callers {
         call.ticket().note_request(&request);
-        mcp_message.into_iter().for_each(|message| call.ticket().note_mcp_message(message));
+        if let Some(message) = mcp_message {
+            call.ticket().note_mcp_message(message);
+        }
     }
     let content = if request.must_show_its_fields(call.sender().gate()) { content.in_memory() } else { content };
     request.payload = content::open(call, content, &mut request.headers).await?;

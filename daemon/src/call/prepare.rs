@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use base64::prelude::*;
 use http::header;
 use percent_encoding::percent_decode_str;
 use url::Url;
@@ -10,7 +9,7 @@ use url::Url;
 use super::content::read_data;
 use super::{Call, Content, RequestSpec, Target};
 use crate::error::Result;
-use crate::fetch::{ProfileRules, Purpose, Request, Timeout, TimeoutKind, check_url};
+use crate::fetch::{ProfileRules, Purpose, Request, Timeout, TimeoutKind, basic, check_url};
 use crate::history::Label;
 use crate::profile::Profile;
 
@@ -39,7 +38,7 @@ pub async fn is_write(call: &Call, spec: &RequestSpec) -> bool {
 pub(super) async fn prepare(call: &Call, spec: RequestSpec) -> Result<Prepared> {
     let policy = call.policy();
     let Place { mut url, rules, profile } = locate(call, spec.target).await?;
-    let profile = profile.filter(|_| spec.purpose != Purpose::Anonymous);
+    let profile = if spec.purpose != Purpose::Anonymous { profile } else { None };
     let may_echo_secrets = may_echo_secrets(call, &url, spec.session.is_some()).await;
     for pairs in spec.query {
         add_to_query(&mut url, &String::from_utf8_lossy(&read_data(call, pairs).await?));
@@ -129,8 +128,7 @@ fn move_account_to_header(Request { url, headers, .. }: &mut Request) {
         return;
     }
     let account = format!("{}:{}", url.username(), url.password().unwrap_or(""));
-    let encoded = BASE64_STANDARD.encode(percent_decode_str(&account).collect::<Vec<_>>());
-    headers.entry(header::AUTHORIZATION).or_insert(format!("Basic {encoded}").try_into().expect("base64 is ASCII"));
+    headers.entry(header::AUTHORIZATION).or_insert(basic(percent_decode_str(&account).collect::<Vec<_>>()));
     let _ = url.set_username("");
     let _ = url.set_password(None);
 }

@@ -89,7 +89,8 @@ impl Services {
         let known_secrets = Arc::clone(self.network.known_secrets());
         let consent =
             Arc::new(Consent::new(Arc::clone(&self.approvals), Arc::clone(&self.config), known_secrets, agent));
-        let (settings, scope) = (Arc::clone(&policy.settings), Arc::clone(&policy.scope));
+        let settings = Arc::clone(&policy.settings);
+        let scope = Arc::clone(&policy.scope);
         let sender = Sender::new(Arc::clone(&self.network), settings, scope, progress, consent.clone());
         Ok(Call::new(Arc::clone(&self.shared), caller, policy, sender, ticket, journal, consent))
     }

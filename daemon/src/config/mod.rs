@@ -21,7 +21,7 @@ pub use file::{ConfigFile, Stamp};
 use http_mcp_proto::Home;
 pub use logins::{AwsConfig, AwsKeySource, Csrf, FormLoginConfig};
 pub use oauth::{AuthMethod, Flow, OAuthConfig};
-pub use profile::{ApiDocument, BaseUrl, ProfileConfig, Rate, check_base_url};
+pub use profile::{ApiDocument, BaseUrl, ProfileConfig, Rate, check_base_url, is_url_in_place_of_name};
 pub use rules::{Rule, Rules, readings};
 pub use secret::SecretSource;
 use serde::Deserialize;

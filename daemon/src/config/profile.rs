@@ -120,6 +120,11 @@ impl ProfileConfig {
     }
 }
 
+/// An MCP server that has no profile goes by its URL, which may hold a secret.
+pub fn is_url_in_place_of_name(name: &str) -> bool {
+    name.contains("://")
+}
+
 pub fn check_base_url(text: &str) -> Result<(), &'static str> {
     BaseUrl::parse(text).map(drop)
 }

@@ -138,23 +138,25 @@ mod tests {
     use crate::fuzz::seeded;
 
     proptest! {
-        #![proptest_config(seeded(500))]
+            #![proptest_config(seeded(500))]
 
-        #[test]
-        fn events_are_the_same_however_the_stream_is_cut(
-            events in prop::collection::vec(prop::collection::vec("[a-z: ]{0,5}", 1..3), 0..5),
-            end in "\n|\r|\r\n",
-            chunk in 1usize..9,
-        ) {
-            let lines = |event: &Vec<String>| event.iter().map(|line| format!("data: {line}{end}")).collect::<String>();
-            let stream: String = events.iter().map(|event| format!(": hello{end}{end}id: 1{end}{}{end}", lines(event))).collect();
-            let (mut scanner, mut buffer, mut found) = (EventScanner::new(Framing::Sse), Vec::new(), Vec::new());
-            for piece in stream.as_bytes().chunks(chunk) {
-                buffer.extend(piece);
-                found.extend(std::iter::from_fn(|| scanner.next_event(&buffer)));
-                scanner.forget_past(&mut buffer);
+            #[test]
+            fn events_are_the_same_however_the_stream_is_cut(
+                events in prop::collection::vec(prop::collection::vec("[a-z: ]{0,5}", 1..3), 0..5),
+                end in "\n|\r|\r\n",
+                chunk in 1usize..9,
+            ) {
+                let lines = |event: &Vec<String>| event.iter().map(|line| format!("data: {line}{end}")).collect::<String>();
+                let stream: String = events.iter().map(|event| format!(": hello{end}{end}id: 1{end}{}{end}", lines(event))).collect();
+    let mut scanner = EventScanner::new(Framing::Sse);
+    let mut buffer = Vec::new();
+    let mut found = Vec::new();
+                for piece in stream.as_bytes().chunks(chunk) {
+                    buffer.extend(piece);
+                    found.extend(std::iter::from_fn(|| scanner.next_event(&buffer)));
+                    scanner.forget_past(&mut buffer);
+                }
+                prop_assert_eq!(found, events.iter().map(|lines| lines.join("\n").into_bytes()).collect::<Vec<_>>());
             }
-            prop_assert_eq!(found, events.iter().map(|lines| lines.join("\n").into_bytes()).collect::<Vec<_>>());
         }
-    }
 }

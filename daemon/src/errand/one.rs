@@ -21,7 +21,9 @@ impl Errand {
             (None, Some(until)) => Box::pin(until.poll(call, spec, reading)).await?,
             (None, None) => execute(call, spec, reading).await?,
         };
-        if let Some(spec) = may_need_hint.filter(|_| collected.document.is_error()) {
+        if let Some(spec) = may_need_hint
+            && collected.document.is_error()
+        {
             collected.summary.hint = Box::pin(api_documents::hint_for(call, &spec, &collected)).await;
         }
         Ok(collected)

@@ -96,7 +96,9 @@ async fn write_view(
             let view = ViewRequest { filters, ..ViewRequest::default() };
             let (excerpt, mut shown) = call.responses().show(document, view, &call.viewer().await).await?;
             summary.warning.add_all(excerpt.warning);
-            shown.body.extend((ends_with_newline && !shown.body.is_empty()).then_some('\n'));
+            if ends_with_newline && !shown.body.is_empty() {
+                shown.body.push('\n');
+            }
             (shown.body.into_bytes(), shown.was_redacted)
         }
     };

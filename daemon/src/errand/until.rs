@@ -26,7 +26,7 @@ impl Until {
     pub(super) async fn poll(&self, call: &Call, spec: RequestSpec, reading: IntoMemory) -> Result<Collected> {
         self.check(call).await?;
         // Among other requests it cannot put its job to sleep.
-        let journal = call.journal().filter(|_| !spec.is_one_of_many);
+        let journal = if !spec.is_one_of_many { call.journal() } else { None };
         let began = journal.as_ref().map_or_else(clock::now, |journal| journal.created_at());
         let deadline = began.saturating_add(clock::millis(self.patience.unwrap_or(USUAL_PATIENCE)));
         let spec = RequestSpec { is_one_of_many: true, must_only_read: true, ..spec };

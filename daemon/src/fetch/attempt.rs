@@ -71,7 +71,9 @@ impl<'a> Attempt<'a> {
         match answer {
             Some((Ok(response), _)) => {
                 let response = self.into_response(response, widening, started)?;
-                traced.iter_mut().for_each(|traced| traced.note_answer(&response, sent_at.elapsed()));
+                if let Some(traced) = traced {
+                    traced.note_answer(&response, sent_at.elapsed());
+                }
                 Ok(response)
             }
             Some((Err(error), dial)) => Err(self.failure(&error, may_be_sent, dial.has_begun)),

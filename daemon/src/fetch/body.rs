@@ -11,8 +11,8 @@ use http::HeaderMap;
 
 use tokio::time::Instant;
 
+use super::body_end::BodyEnd;
 use super::decode::{self, Chunks};
-use super::framing::Framing;
 use super::pools::PoolLease;
 use super::range::Slice;
 use super::{Progress, Timeout, TimeoutKind, failure};
@@ -48,14 +48,14 @@ impl Body {
         progress: Arc<Progress>,
     ) -> Self {
         let is_decoded = decode && decode::is_coded(headers);
-        let framing = Framing::of(response.version(), headers);
-        let length = if is_decoded { None } else { framing.length() };
+        let end = BodyEnd::of(response.version(), headers);
+        let length = if is_decoded { None } else { end.length() };
         progress.begin_body("receiving", 0, length);
-        let comes_in_frames = response.version() == http::Version::HTTP_2 || framing.length().is_none();
+        let comes_in_frames = response.version() == http::Version::HTTP_2 || end.length().is_none();
         let may_be_short = Arc::default();
         // Compressed data shows for itself whether it is whole.
         let was_abrupt = if is_decoded { Arc::default() } else { Arc::clone(&may_be_short) };
-        let mut chunks = framing.apply(response.bytes_stream().map_err(io::Error::other).boxed(), was_abrupt);
+        let mut chunks = end.apply(response.bytes_stream().map_err(io::Error::other).boxed(), was_abrupt);
         chunks = decode::without_transfer_codings(chunks, headers);
         if comes_in_frames {
             chunks = join_ready_frames(chunks);

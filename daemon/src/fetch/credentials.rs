@@ -1,5 +1,6 @@
 //! A profile's credentials, ready to send, and the limits that come with them.
 
+use base64::prelude::*;
 use futures_util::future::BoxFuture;
 use http::{HeaderMap, HeaderValue, Method, header};
 use percent_encoding::percent_decode_str;
@@ -219,4 +220,9 @@ pub(super) fn add_csrf_token(csrf: &Csrf, url: &Url, headers: &mut HeaderMap) {
 pub fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     ["auth", "key", "token", "secret", "password", "cookie"].iter().any(|word| name.contains(word))
+}
+
+/// The value of `Authorization` for `user:password`.
+pub fn basic(account: impl AsRef<[u8]>) -> http::HeaderValue {
+    format!("Basic {}", BASE64_STANDARD.encode(account)).try_into().expect("base64 is ASCII")
 }

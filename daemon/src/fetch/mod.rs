@@ -5,12 +5,12 @@
 
 mod attempt;
 mod body;
+mod body_end;
 mod cookies;
 mod credentials;
 mod decode;
 mod failure;
 mod fair_reads;
-mod framing;
 mod overrides;
 mod pause;
 mod payload;
@@ -33,7 +33,7 @@ mod websocket;
 
 pub use body::Body;
 pub use cookies::{OwnJar, SessionCookies};
-pub use credentials::{Authorizer, Credentials, ProfileRules, is_secret_name};
+pub use credentials::{Authorizer, Credentials, ProfileRules, basic, is_secret_name};
 pub use decode::{decoded, is_coded};
 pub use failure::{Failure, STILL_VERIFIED};
 pub use payload::{Payload, Segment};

@@ -76,8 +76,9 @@ fn in_multipart(bytes: &[u8]) -> impl Iterator<Item = String> {
 
 /// Laravel takes a JSON body's fields for a form's.
 fn in_json(bytes: &[u8]) -> Option<String> {
-    // Parsing a large body costs more than sending it.
-    [&b"_method"[..], br"\u"].iter().find(|sign| memchr::memmem::find(bytes, sign).is_some())?;
+    // Parsing a large body costs more than sending it. An escape may stand for any letter of the name.
+    static SIGN: LazyLock<Regex> = LazyLock::new(|| Regex::new(r"_method|\\u00[5-7]").expect("a valid pattern"));
+    SIGN.find(bytes)?;
     let fields: std::collections::HashMap<String, &RawValue> = serde_json::from_slice(bytes).ok()?;
     serde_json::from_str(fields.get("_method")?.get()).ok()
 }

@@ -185,7 +185,7 @@ impl Fetch {
         if request.purpose == Purpose::Callers {
             request.is_approved = sender.gate().admit(request).await? == super::Admission::Approved;
         }
-        let mut authorizer = self.authorizer.as_mut().filter(|_| request.rules.is_some());
+        let mut authorizer = if request.rules.is_some() { self.authorizer.as_mut() } else { None };
         let credentials = match &mut authorizer {
             Some(authorizer) => Some(authorizer.authorize(request).await?),
             None => None,

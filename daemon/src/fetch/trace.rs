@@ -42,7 +42,9 @@ impl TracedHop {
             url[Position::BeforeHost..Position::AfterPort].parse().ok().map(|host: HeaderValue| (header::HOST, host)),
         );
         headers.insert(header::ACCEPT, HeaderValue::from_static("*/*"));
-        headers.extend((length > 0).then(|| (header::CONTENT_LENGTH, HeaderValue::from(length))));
+        if length > 0 {
+            headers.append(header::CONTENT_LENGTH, HeaderValue::from(length));
+        }
         headers.extend(sent.headers().clone());
         if let Some(credentials) = credentials {
             credentials.hide_in(&mut url, &mut headers);

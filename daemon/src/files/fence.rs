@@ -71,7 +71,9 @@ impl Fence {
         if is_in(&self.home.config_folder) || is_in(&self.home.state_folder) {
             return Err(refuse("http-mcp's own config and state folders are never read or written; use another"));
         }
-        if let Some(setting) = self.setting.filter(|_| !is_in(&self.start)) {
+        if let Some(setting) = self.setting
+            && !is_in(&self.start)
+        {
             return Err(refuse(&format!("it leads out of {setting} ({}); give a path inside", self.start.display())));
         }
         let existing =

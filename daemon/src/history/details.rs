@@ -39,7 +39,9 @@ impl Details {
         self.query_names = names(in_query.filter_map(|pair| Some(pair.split_once('=')?.0)));
         self.header_names = names(request.headers.keys().map(|name| name.as_str()));
         self.is_write |= request.is_write();
-        if let Some(rules) = request.rules.as_ref().filter(|rules| !rules.profile.contains("://")) {
+        if let Some(rules) =
+            request.rules.as_ref().filter(|rules| !crate::config::is_url_in_place_of_name(&rules.profile))
+        {
             self.profile = Some(rules.profile.clone());
         }
     }

@@ -135,7 +135,7 @@ impl Jobs {
     }
 
     /// The id of an ended job's response, if that is known and in memory.
-    pub fn kept_response(&self, id: &str, scope: &Scope) -> Option<String> {
+    pub fn response_id(&self, id: &str, scope: &Scope) -> Option<String> {
         let (owner, response_id) = self.response_ids.lock().get(id).cloned()?;
         (scope.reaches(&owner) && self.responses.has(&response_id)).then_some(response_id)
     }

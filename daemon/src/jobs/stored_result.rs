@@ -62,7 +62,9 @@ impl StoredResult {
         offload::blocking_if_large(text.len(), move || {
             let (line, data) = text.split_once('\n').unwrap_or((&text, ""));
             let mut stored: Self = serde_json::from_str(line).map_err(internal)?;
-            stored.view.iter_mut().for_each(|view| view.data.push_str(data));
+            if let Some(view) = &mut stored.view {
+                view.data.push_str(data);
+            }
             Ok(stored)
         })
         .await

@@ -109,7 +109,9 @@ async fn listen(written: Option<&RedirectUrl>) -> Result<(TcpListener, RedirectU
             .because(format!("cannot listen for the login's redirect: {error}; free the port of `redirect_uri`"))
     };
     let listener = TcpListener::bind((address, redirect.port().unwrap_or(0))).await.map_err(unusable)?;
-    if let Some(written) = written.filter(|_| redirect.port().is_some_and(|port| port > 0)) {
+    if let Some(written) = written
+        && redirect.port().is_some_and(|port| port > 0)
+    {
         return Ok((listener, written.clone()));
     }
     let _ = redirect.set_port(Some(listener.local_addr().map_err(unusable)?.port()));

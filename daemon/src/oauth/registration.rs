@@ -40,7 +40,9 @@ pub async fn register(
         "token_endpoint_auth_method": asked,
     });
     // A client that names its scopes may be held to them, and could then never ask for more.
-    if let Some(scope) = scope.filter(|_| metadata.words("scopes_supported").is_empty()) {
+    if let Some(scope) = scope
+        && metadata.words("scopes_supported").is_empty()
+    {
         body["scope"] = scope.into();
     }
     let headers = HeaderMap::from_iter([(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))]);

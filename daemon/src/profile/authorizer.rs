@@ -120,7 +120,7 @@ impl ProfileAuthorizer {
         if let Some((config, keys)) = profile.config.aws.as_ref().zip(held.fixed.aws.as_ref()) {
             Box::pin(aws::add_signature(&mut credentials, request, config, keys)).await?;
         }
-        credentials.csrf = profile.config.csrf.clone().filter(|_| request.is_write());
+        credentials.csrf = if request.is_write() { profile.config.csrf.clone() } else { None };
         Ok(credentials)
     }
 

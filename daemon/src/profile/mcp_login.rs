@@ -88,7 +88,9 @@ impl Profile {
         let request =
             TokenRequest { key: provider.token_key(), profile, rejected: rejected.clone(), ..Default::default() };
         let renew = |lease: &Lease| {
-            let (profile, sender, previous) = (Arc::clone(self), sender.clone(), lease.previous().or(rejected));
+            let profile = Arc::clone(self);
+            let sender = sender.clone();
+            let previous = lease.previous().or(rejected);
             async move { profile.renew_mcp_token(&sender, &context, &provider, previous).await }
         };
         match oauth::obtain(sender, request, renew).await {
@@ -155,7 +157,9 @@ impl Profile {
         let client = if known.may_use_configured_client(config, &issuer) {
             known.pinned = Some((config.client_id.clone(), issuer.clone()));
             Client::Configured(config.auth_method.unwrap_or_else(|| metadata.auth_method()))
-        } else if let Some(url) = config.client_metadata_url.clone().filter(|_| metadata.takes_client_urls()) {
+        } else if let Some(url) = config.client_metadata_url.clone()
+            && metadata.takes_client_urls()
+        {
             Client::Described(url)
         } else if let Some(registered) = registered.filter(|it| it.redirect_uri == redirect) {
             Client::Registered(registered)
@@ -215,7 +219,9 @@ impl Profile {
 
     async fn remember(&self, known: Known) -> Result<()> {
         let saved = self.store.save_oauth_client(self.name.clone(), json::text(&known));
-        self.mcp_login.iter().for_each(|login| *login.known.lock() = Some(known.clone()));
+        if let Some(login) = &self.mcp_login {
+            *login.known.lock() = Some(known.clone());
+        }
         saved.done().await
     }
 
@@ -303,7 +309,7 @@ fn scope_to_ask(
     earlier: Option<&Provider>,
     metadata: &Metadata,
 ) -> Option<String> {
-    let more = challenge.scope.as_ref().filter(|_| challenge.wants_more_scope);
+    let more = if challenge.wants_more_scope { challenge.scope.as_ref() } else { None };
     let first = config.scope.as_ref().or(challenge.scope.as_ref()).or(resource.scopes.as_ref());
     let all = earlier.and_then(|it| it.scope.as_ref()).into_iter().chain(first).chain(more);
     let mut scopes: indexmap::IndexSet<&str> = all.flat_map(|scope| scope.split_whitespace()).collect();

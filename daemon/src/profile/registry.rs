@@ -73,7 +73,7 @@ impl Profiles {
 
     /// Also takes the URL of an MCP server, which needs no entry in config.toml.
     pub fn get_or_make(&self, name: &str) -> Result<Arc<Profile>> {
-        if !name.contains("://") {
+        if !crate::config::is_url_in_place_of_name(name) {
             return self.get(name);
         }
         let mut by_url = self.by_url.lock();
@@ -102,7 +102,7 @@ impl Profiles {
 
     /// For a call that has been under way for a while.
     pub(super) async fn get_afresh(&self, name: &str) -> Result<Arc<Profile>> {
-        if name.contains("://") {
+        if crate::config::is_url_in_place_of_name(name) {
             return self.get_or_make(name);
         }
         self.file.refresh().await;

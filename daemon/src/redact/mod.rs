@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::sync::Arc;
 
-use aho_corasick::{AhoCorasick, MatchKind};
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 pub use known::{KnownSecrets, Redactor};
 use pattern::Pattern;
 pub use secret::Secret;
@@ -27,11 +27,11 @@ pub const MARK: &str = "[redacted]";
 #[derive(Clone, Default)]
 pub struct Secrets(Arc<[Arc<Group>]>);
 
-/// Secrets that are looked for in one pass. Preparing that takes time, so those that change often stand apart.
+/// Secrets that are looked for together. Preparing that takes time, so those that change often stand apart.
 struct Group {
     secrets: Vec<Arc<Secret>>,
-    /// Rules out nearly every text. `None` rules out nothing.
-    anchors: Option<AhoCorasick>,
+    /// They rule out nearly every text. `None` rules out nothing.
+    anchors: Option<Vec<AhoCorasick>>,
 }
 
 impl FromIterator<Arc<Secret>> for Secrets {
@@ -42,10 +42,18 @@ impl FromIterator<Arc<Secret>> for Secrets {
         }
         let patterns = secrets.iter().flat_map(|secret| &secret.patterns);
         let anchors: BTreeSet<_> = patterns.flat_map(|pattern| &pattern.anchors).collect();
-        // Only with a leftmost kind does it search with vector instructions.
-        let anchors = AhoCorasick::builder().match_kind(MatchKind::LeftmostFirst).build(anchors).ok();
-        Self([Arc::new(Group { secrets, anchors })].into())
+        Self([Arc::new(Group { anchors: searchers_for(Vec::from_iter(anchors)), secrets })].into())
     }
+}
+
+/// Vector instructions find a few words, of the leftmost kind, so fast that many such passes beat one without them.
+fn searchers_for(words: Vec<&String>) -> Option<Vec<AhoCorasick>> {
+    const WORDS_A_PASS: usize = 32;
+    const MOST_PASSES: usize = 40;
+    let mut builder = AhoCorasick::builder();
+    builder.match_kind(MatchKind::LeftmostFirst).kind(Some(AhoCorasickKind::ContiguousNFA));
+    let words_a_pass = if words.len() > WORDS_A_PASS * MOST_PASSES { words.len() } else { WORDS_A_PASS };
+    words.chunks(words_a_pass).map(|words| builder.build(words).ok()).collect()
 }
 
 impl Secrets {
@@ -67,7 +75,8 @@ impl Secrets {
 
     /// A quick look. It holds for `text` as JSON too, so it can rule out a whole result.
     pub fn may_match(&self, text: &[u8]) -> bool {
-        self.0.iter().any(|group| group.anchors.as_ref().is_none_or(|anchors| anchors.is_match(text)))
+        let any_matches = |searchers: &Vec<AhoCorasick>| searchers.iter().any(|searcher| searcher.is_match(text));
+        self.0.iter().any(|group| group.anchors.as_ref().is_none_or(any_matches))
     }
 
     /// How far a secret can reach past a cut.

@@ -1,4 +1,4 @@
-//! Kept responses: views of a document, by id, for `http_read`.
+//! Entry responses: views of a document, by id, for `http_read`.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -30,13 +30,13 @@ struct Contents {
 #[derive(Default)]
 struct Shelf {
     /// Least recently used first.
-    views: LinkedHashMap<String, Kept>,
+    views: LinkedHashMap<String, Entry>,
     /// How many views each document has, by its address: its bytes count once.
     views_of_document: HashMap<usize, usize>,
     bytes: usize,
 }
 
-struct Kept {
+struct Entry {
     view: Arc<View>,
     expires_at: Millis,
 }
@@ -63,7 +63,7 @@ impl ResponseStore {
         let mut contents = self.contents.lock();
         let shelf = if view.document.can_be_fetched_again { &mut contents.of_reads } else { &mut contents.of_writes };
         shelf.remove(&id);
-        shelf.insert(id, Kept { view, expires_at });
+        shelf.insert(id, Entry { view, expires_at });
         contents.make_room();
         self.expiry.ring_by(expires_at);
     }
@@ -114,7 +114,7 @@ impl Shelf {
         self.views.values().map(|kept| kept.expires_at).min()
     }
 
-    fn insert(&mut self, id: String, kept: Kept) {
+    fn insert(&mut self, id: String, kept: Entry) {
         let views = self.views_of_document.entry(Arc::as_ptr(&kept.view.document).addr()).or_default();
         *views += 1;
         if *views == 1 {
@@ -125,7 +125,7 @@ impl Shelf {
     }
 
     fn remove(&mut self, id: &str) {
-        let Some(Kept { view, .. }) = self.views.remove(id) else { return };
+        let Some(Entry { view, .. }) = self.views.remove(id) else { return };
         self.bytes -= view.own_size();
         let document = Arc::as_ptr(&view.document).addr();
         match self.views_of_document.remove(&document) {

@@ -35,7 +35,8 @@ impl InstanceLock {
         let mode = if inherited.is_some() { Mode::Managed } else { mode };
 
         let mut lock = launch::open_lock(home, &home.daemon_lock()).map_err(|error| Kind::File.because(error))?;
-        let (started, mut has_asked) = (Instant::now(), false);
+        let started = Instant::now();
+        let mut has_asked = false;
         loop {
             match lock.try_lock() {
                 Ok(()) => break,

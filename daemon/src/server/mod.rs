@@ -129,7 +129,8 @@ async fn accept(listener: &Listener, daemon: &Arc<Daemon>) -> std::convert::Infa
 
 /// Checks config.toml, and this process's settings against it.
 pub fn check_config(home: &Home) -> Result<()> {
-    let (config, environment) = (Config::read(&home.config())?, Environment::of_this_process());
+    let config = Config::read(&home.config())?;
+    let environment = Environment::of_this_process();
     Settings::resolve(&environment, &config).and_then(|_| DaemonSettings::resolve(&environment, &config)).map(drop)
 }
 

@@ -20,7 +20,7 @@ pub use keys::KeyRow;
 pub use open::{check, identity};
 use rusqlite::Connection;
 pub use sessions::{Cookie, CookieChange, SessionRow};
-pub use tokens::{GrantRow, Token, TokenChange, TokenRow};
+pub use tokens::{RotationRow, Token, TokenChange, TokenRow};
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 

@@ -43,7 +43,7 @@ pub struct TokenRow {
 }
 
 #[derive(Debug)]
-pub struct GrantRow {
+pub struct RotationRow {
     pub id: String,
     pub refresh_token: SecretString,
     /// Fingerprints, oldest first.
@@ -61,7 +61,7 @@ pub enum TokenChange {
 
 impl Store {
     /// Each list is least recently used first.
-    pub fn tokens(&self) -> Pending<(Vec<TokenRow>, Vec<GrantRow>)> {
+    pub fn tokens(&self) -> Pending<(Vec<TokenRow>, Vec<RotationRow>)> {
         self.run(|db| {
             let sql = "SELECT key, profile, presented, access_token, token_type, scope, refresh_token, expires_at,
                               issued_by, last_used, refused FROM tokens ORDER BY last_used";
@@ -88,7 +88,7 @@ impl Store {
                 let (id, refresh_token): (String, String) = row.try_into()?;
                 let sql = "SELECT fingerprint FROM spent_tokens WHERE grant_id = ? ORDER BY rowid";
                 let spent = select(db, sql, [&id], |row| row.get(0))?;
-                Ok(GrantRow { id, refresh_token: refresh_token.into(), spent })
+                Ok(RotationRow { id, refresh_token: refresh_token.into(), spent })
             })?;
             Ok((tokens, grants))
         })

@@ -30,10 +30,6 @@ pub fn add_header(headers: &mut HeaderMap, name: &str, value: &str) -> Result<()
     Ok(())
 }
 
-pub fn basic(user_and_password: &str) -> HeaderValue {
-    format!("Basic {}", BASE64_STANDARD.encode(user_and_password)).try_into().expect("base64 is ASCII")
-}
-
 /// Takes either alphabet, with or without padding and line breaks.
 pub fn decode_base64(text: &[u8]) -> Option<Vec<u8>> {
     const LENIENT: GeneralPurpose = GeneralPurpose::new(

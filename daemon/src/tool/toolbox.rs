@@ -41,7 +41,9 @@ impl Toolbox {
         let reply = match job.unless_cancelled(load(&job, &self.services)).await {
             Ok((source, arguments, grant)) => {
                 let work = |call: Call| {
-                    grant.into_iter().for_each(|grant| call.consent().resume(grant));
+                    if let Some(grant) = grant {
+                        call.consent().resume(grant);
+                    }
                     job.unless_cancelled(http::run_stored_call(arguments, self.context(call)))
                 };
                 self.services.run(source, work).await

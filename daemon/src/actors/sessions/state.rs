@@ -101,7 +101,9 @@ impl State for SessionTable {
 impl SessionTable {
     fn create(&mut self, scope: &Scope, name: Option<&str>, ttl: Duration) -> (Created, Pending) {
         if let Some(id) = name.and_then(|name| self.find(scope, name)) {
-            self.touch(&id).into_iter().for_each(|session| session.note_name(scope, name.unwrap_or_default()));
+            if let Some(session) = self.touch(&id) {
+                session.note_name(scope, name.unwrap_or_default());
+            }
             return (Created { id, created: false }, self.store.flush());
         }
         let id = name.map_or_else(|| ids::random::<12>("s_"), |name| scope.id_of(name));

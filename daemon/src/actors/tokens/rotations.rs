@@ -7,7 +7,7 @@ use hashlink::LinkedHashMap;
 use secrecy::{ExposeSecret, SecretString};
 
 use crate::ids;
-use crate::store::{GrantRow, TokenChange};
+use crate::store::{RotationRow, TokenChange};
 
 const MOST_GRANTS: usize = 4096;
 /// Besides the first, which is the one most likely to be written down somewhere.
@@ -17,7 +17,7 @@ const MOST_SPENT: usize = 65_536;
 #[derive(Default)]
 pub struct Rotations {
     /// Least recently rotated first.
-    grants: LinkedHashMap<String, GrantRow>,
+    grants: LinkedHashMap<String, RotationRow>,
     /// From the fingerprint of each token, spent or current, to its grant's id.
     members: HashMap<String, String>,
 }
@@ -47,7 +47,7 @@ fn member(sibling: &str, token: &SecretString) -> String {
 }
 
 impl Rotations {
-    pub fn restore(stored: Vec<GrantRow>) -> Self {
+    pub fn restore(stored: Vec<RotationRow>) -> Self {
         let mut grants = Self::default();
         for grant in stored {
             let members = grant.spent.iter().cloned().chain([member(&grant.id, &grant.refresh_token)]);
@@ -83,7 +83,7 @@ impl Rotations {
             self.members.remove(&forgotten);
             changes.push(TokenChange::ForgotSpent(forgotten));
         }
-        self.grants.insert(id.clone(), GrantRow { id, refresh_token: next.clone(), spent: history });
+        self.grants.insert(id.clone(), RotationRow { id, refresh_token: next.clone(), spent: history });
 
         while (self.grants.len() > MOST_GRANTS || self.members.len() > MOST_SPENT)
             && let Some((id, grant)) = self.grants.pop_front()

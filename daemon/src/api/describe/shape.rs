@@ -75,7 +75,7 @@ impl Writer<'_> {
             }
             self.text.push(' ');
         }
-        let closed_name = resolved.name.filter(|_| !is_open && resolved.spelling.is_none());
+        let closed_name = if !is_open && resolved.spelling.is_none() { resolved.name } else { None };
         if !resolved.fields.is_empty() {
             if is_open {
                 self.object(resolved.fields, levels, depth);

@@ -112,7 +112,7 @@ impl Index {
 
 fn verb_of(first: &str, second: &str) -> Option<Verb> {
     // In "log of a job" it is a noun.
-    let known = ENGLISH.verbs.get(first).copied().filter(|_| second != "of");
+    let known = if second != "of" { ENGLISH.verbs.get(first).copied() } else { None };
     let seems_one = DETERMINERS.contains(&second) && !ENGLISH.is_filler(first) && !is_plural(first);
     known.or(seems_one.then_some(Verb::Act))
 }

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::matching::{RuledRequest, rules_for};
-use super::pending::{Approval, Approvals, Draft, PendingApproval, Standing};
+use super::pending::{Approval, ApprovalState, Approvals, Draft, PendingApproval};
 use super::question::{self, GuardedRequest};
 use crate::actors::Scope;
 use crate::call::{RequestSpec, Target};
@@ -157,17 +157,17 @@ impl Consent {
             );
             return Err(self.with_what_was_sent(Kind::Blocked.because(problem)));
         }
-        let id = match self.approvals.standing_of(&state.grant.call, &missing) {
-            Some(Standing::Approved(requests)) => {
+        let id = match self.approvals.state_of(&state.grant.call, &missing) {
+            Some(ApprovalState::Approved(requests)) => {
                 state.grant.requests.extend(requests);
                 return Ok(());
             }
-            Some(Standing::Declined) => {
+            Some(ApprovalState::Declined) => {
                 return Err(
                     Kind::Declined.because("the user declined this, so it was not sent; do not try it another way")
                 );
             }
-            Some(Standing::Pending(id)) => id,
+            Some(ApprovalState::Pending(id)) => id,
             None => self.approvals.add(Approval {
                 shown: PendingApproval {
                     agent: Arc::clone(&self.agent),

@@ -71,7 +71,9 @@ impl<'a> RuledRequest<'a> {
 }
 
 fn is_for_mcp_server(request: &Request, config: &Config) -> bool {
-    let is_mcp = |name: &String| name.contains("://") || config.profiles.get(name).is_some_and(|it| it.is_mcp_server());
+    let is_mcp = |name: &String| {
+        crate::config::is_url_in_place_of_name(name) || config.profiles.get(name).is_some_and(|it| it.is_mcp_server())
+    };
     request.rules.as_ref().is_some_and(|rules| is_mcp(&rules.profile))
 }
 

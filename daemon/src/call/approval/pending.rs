@@ -57,7 +57,7 @@ pub(super) struct Draft {
     pub(super) bytes: usize,
 }
 
-pub(super) enum Standing {
+pub(super) enum ApprovalState {
     Approved(HashSet<String>),
     Declined,
     Pending(String),
@@ -88,14 +88,14 @@ impl Approvals {
     }
 
     /// A decision is told once, and then forgotten.
-    pub(super) fn standing_of(&self, call: &str, requests: &[&str]) -> Option<Standing> {
+    pub(super) fn state_of(&self, call: &str, requests: &[&str]) -> Option<ApprovalState> {
         let mut all = self.current();
         let covers = |it: &Approval| it.call == call && requests.iter().all(|request| it.requests.contains(*request));
         let position = all.iter().position(covers)?;
         Some(match all[position].decision {
-            None => Standing::Pending(all[position].shown.id.clone()),
-            Some(true) => Standing::Approved(all.remove(position)?.requests),
-            Some(false) => all.remove(position).map(|_| Standing::Declined)?,
+            None => ApprovalState::Pending(all[position].shown.id.clone()),
+            Some(true) => ApprovalState::Approved(all.remove(position)?.requests),
+            Some(false) => all.remove(position).map(|_| ApprovalState::Declined)?,
         })
     }
 

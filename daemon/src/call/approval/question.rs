@@ -54,7 +54,9 @@ pub async fn describe(request: &Request, ruled: &RuledRequest<'_>, redactor: &Re
         false => format!("{name}: {}", String::from_utf8_lossy(value.as_bytes())),
     };
     let headers: Vec<_> = headers.map(header).collect();
-    lines.extend((!headers.is_empty()).then(|| format!("Headers: {}", shown(headers.join("; "), LONGEST_HEADERS))));
+    if !headers.is_empty() {
+        lines.push(format!("Headers: {}", shown(headers.join("; "), LONGEST_HEADERS)));
+    }
     lines.extend(request.retry.as_ref().map(|_| "It may be sent again, by `retry`.".to_owned()));
     Ok(lines.join("\n  "))
 }

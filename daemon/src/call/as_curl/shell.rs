@@ -152,7 +152,8 @@ impl Shell {
 
 /// Quotes twice: for the C runtime, which splits curl's arguments, and then for cmd's prompt.
 fn quote_for_cmd(text: &str) -> String {
-    let (mut quoted, mut backslashes) = (String::from('"'), 0);
+    let mut quoted = String::from('"');
+    let mut backslashes = 0;
     for c in text.chars() {
         if c == '"' {
             quoted.extend(std::iter::repeat_n('\\', backslashes + 1));

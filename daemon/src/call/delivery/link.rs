@@ -66,7 +66,8 @@ fn relations(mut parameters: &str) -> Option<&str> {
 
 /// Splits at the first `separator` that is outside quotes.
 fn split_unquoted(text: &str, separator: char) -> (&str, &str) {
-    let (mut is_quoted, mut is_escaped) = (false, false);
+    let mut is_quoted = false;
+    let mut is_escaped = false;
     let is_separator = |c| {
         match c {
             _ if is_escaped => is_escaped = false,

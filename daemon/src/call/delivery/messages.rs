@@ -64,7 +64,9 @@ impl Delivery for OverWebSocket {
                 format!("the server answered {} and opened no WebSocket, so nothing was sent: {said}", response.status);
             return Err(Kind::Protocol.because(problem.trim_end_matches([':', ' '])).with_status(head.status));
         };
-        if let Some(journal) = call.journal().filter(|_| !request.messages.is_empty()) {
+        if let Some(journal) = call.journal()
+            && !request.messages.is_empty()
+        {
             journal.sending_write().await?;
         }
         let (mut writer, mut reader) = socket.split();

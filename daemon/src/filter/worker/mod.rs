@@ -50,7 +50,9 @@ pub fn run() -> io::Result<()> {
     let (busy, changes) = mpsc::sync_channel(2);
     std::thread::spawn(move || watch(&changes));
 
-    let (mut stdin, mut stdout, mut line) = (io::stdin().lock(), io::stdout().lock(), String::new());
+    let mut stdin = io::stdin().lock();
+    let mut stdout = io::stdout().lock();
+    let mut line = String::new();
     while stdin.read_line(&mut line)? > 0 {
         let Order { task, input_bytes } = serde_json::from_str(&std::mem::take(&mut line))?;
         let mut input = vec![0; input_bytes];

@@ -18,7 +18,9 @@ pub fn select(xml: &str, css: &str, as_text: bool, notes: &mut Notes) -> Filtere
     let places = build(xml, &document)?;
     let mut lines = String::new();
     for element in selector::select(&document, css, notes)? {
-        lines.extend((!lines.is_empty()).then_some('\n'));
+        if !lines.is_empty() {
+            lines.push('\n');
+        }
         if as_text {
             lines.push_str(words_of(element).trim());
         } else {

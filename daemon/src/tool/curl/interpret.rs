@@ -8,7 +8,8 @@ use super::form_field::FormField;
 use crate::call::{Content, Data, Part, Piece, Reading};
 use crate::error::{Result, invalid, quote_start};
 use crate::fetch::Retry;
-use crate::tool::request_parts::{FORM, MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
+use crate::fetch::basic;
+use crate::tool::request_parts::{FORM, MOST_REDIRECTS, MOST_RETRIES, add_header};
 
 /// Starts the name of the file in which the command line passes its standard input.
 pub const COPY_OF_STDIN: &str = "http-mcp-stdin-";
@@ -240,7 +241,9 @@ fn add_file_name(url: &mut String, path: &str) {
         return;
     }
     let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
-    url.extend(has_no_path.then_some('/'));
+    if has_no_path {
+        url.push('/');
+    }
     url.extend(url::form_urlencoded::byte_serialize(name.as_bytes()).map(|piece| piece.replace('+', "%20")));
 }
 

@@ -47,7 +47,9 @@ impl Bash<'_> {
     fn pipeline(mut self) -> Result<Pipeline> {
         let mut open_document = None;
         let mut here_document = None;
-        let (mut commands, mut words, mut word) = (Vec::new(), Vec::new(), None::<Word>);
+        let mut commands = Vec::new();
+        let mut words = Vec::new();
+        let mut word = None::<Word>;
         while let Some((at, c)) = self.rest.next() {
             check_length(words.len().max(commands.len() * MOST_WORDS / 4))?;
             match c {
@@ -206,7 +208,10 @@ fn split_for_cmd(text: &str) -> Result<Vec<Word>> {
         '^' => characters.next().and_then(|c| if c == '\n' { characters.next() } else { Some(c) }),
         c => Some(c),
     });
-    let (mut words, mut word, mut is_quoted, mut backslashes) = (Vec::new(), None::<Word>, false, 0);
+    let mut words = Vec::new();
+    let mut word = None::<Word>;
+    let mut is_quoted = false;
+    let mut backslashes = 0;
     for c in unescaped {
         check_length(words.len())?;
         match c {

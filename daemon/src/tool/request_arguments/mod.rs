@@ -13,10 +13,11 @@ pub use template::{Changes, GAP, Template, target};
 
 use super::arguments::{MaybeFiller, Milliseconds, Nested, Number, Pairs, StatusCode, arguments, wrong};
 use super::curl::Pasted;
-use super::request_parts::{MOST_REDIRECTS, MOST_RETRIES, add_header, basic};
+use super::request_parts::{MOST_REDIRECTS, MOST_RETRIES, add_header};
 use crate::call::{Content, RequestSpec, Target};
 use crate::error::{Result, invalid, quote_start};
 use crate::fetch::Retry;
+use crate::fetch::basic;
 
 arguments! {
     pub struct RequestArguments {
@@ -201,7 +202,7 @@ fn authorize(headers: &mut HeaderMap, bearer: Option<String>, basic_auth: Option
             if user.contains(':') {
                 return Err(wrong("basic_auth.user", "free of colons"));
             }
-            basic(&format!("{user}:{}", password.unwrap_or_default()))
+            basic(format!("{user}:{}", password.unwrap_or_default()))
         }
     };
     headers.insert(header::AUTHORIZATION, value);

@@ -48,13 +48,15 @@ async fn run(mut given: RawArguments, Context { call, jobs }: Context) -> Result
     if jobs::is_job_id(&id) {
         let scope = &call.policy().scope;
         let wants_view = request.filters.make_new_view() || request.offset > 0 || request.max_chars.is_some();
-        if !wants_view || jobs.kept_response(&id, scope).is_none() {
-            let result = jobs.result(&id, scope, wait_seconds.map_or(USUAL_WAIT, Into::into)).await?;
-            if !wants_view || jobs.kept_response(&id, scope).is_none() {
-                return Ok(result);
+        let response_to_view = || if wants_view { jobs.response_id(&id, scope) } else { None };
+        id = match response_to_view() {
+            Some(in_memory) => in_memory,
+            None => {
+                let result = jobs.result(&id, scope, wait_seconds.map_or(USUAL_WAIT, Into::into)).await?;
+                let Some(restored) = response_to_view() else { return Ok(result) };
+                restored
             }
-        }
-        id = jobs.kept_response(&id, scope).unwrap_or(id);
+        };
     }
     let viewer = call.viewer().await;
     let (excerpt, attachment) = call.responses().show_again(&id, request, call.policy().max_chars, &viewer).await?;

@@ -10,7 +10,10 @@ const MONTHS: [&str; 12] = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "au
 
 pub fn parse(text: &str) -> Option<Millis> {
     let is_delimiter = |c| matches!(c, '\t' | ' '..='/' | ';'..='@' | '['..='`' | '{'..='~');
-    let (mut time, mut day, mut month, mut year) = (None, None, None, None);
+    let mut time = None;
+    let mut day = None;
+    let mut month = None;
+    let mut year = None;
     for token in text.split(is_delimiter) {
         // Each token fills the first empty field that it fits.
         let _ = fill(&mut time, || time_of_day(token))

@@ -17,7 +17,11 @@ pub fn set_cookie(header: &[u8], url: &Url, now: Millis) -> Option<Cookie> {
     if name.is_empty() || name.len() + value.len() > LARGEST_PAIR {
         return None;
     }
-    let (mut expires, mut max_age, mut domain, mut path, mut secure) = (None, None, None, None, false);
+    let mut expires = None;
+    let mut max_age = None;
+    let mut domain = None;
+    let mut path = None;
+    let mut secure = false;
     for (attribute, value) in fields {
         let value = String::from_utf8_lossy(value.unwrap_or_default());
         match attribute.to_ascii_lowercase().as_slice() {

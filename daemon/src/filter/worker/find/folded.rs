@@ -105,7 +105,9 @@ impl Folded {
 
     /// `piece` starts at `offset` in the source.
     fn add(&mut self, piece: &str, offset: usize) {
-        for (at, character) in piece.char_indices() {
+        let mut at = 0;
+        while let Some(character) = piece[at..].chars().next() {
+            let mut length = character.len_utf8();
             match character {
                 '\r' | '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}' => {}
                 '\n' if self.text.strip_suffix('-').is_some_and(|word| word.ends_with(char::is_alphabetic)) => {
@@ -115,10 +117,22 @@ impl Folded {
                 }
                 _ if character.is_whitespace() && self.text.ends_with(' ') => {}
                 _ if character.is_whitespace() => self.push(' ', offset + at),
-                _ if character.is_ascii() => self.push(character.to_ascii_lowercase(), offset + at),
+                _ if character.is_ascii() => length = self.add_plain_run(&piece[at..], offset + at),
                 _ => self.add_foreign(character, offset + at),
             }
+            at += length;
         }
+    }
+
+    /// Adds the ASCII that `rest` starts with, as far as only its case changes. Gives its length.
+    fn add_plain_run(&mut self, rest: &str, offset: usize) -> usize {
+        let goes_on = |pair: &[u8]| matches!(pair[1], b' '..=b'~') && pair != b"  ";
+        let run = &rest[..1 + rest.as_bytes().windows(2).take_while(|pair| goes_on(pair)).count()];
+        self.note_place(offset);
+        let start = self.text.len();
+        self.text.push_str(run);
+        self.text[start..].make_ascii_lowercase();
+        run.len()
     }
 
     fn add_foreign(&mut self, character: char, offset: usize) {
@@ -136,11 +150,16 @@ impl Folded {
     }
 
     fn push(&mut self, character: char, offset: usize) {
+        self.note_place(offset);
+        self.text.push(character);
+    }
+
+    /// What is added next stands at `offset` in the source.
+    fn note_place(&mut self, offset: usize) {
         let (here, there) = self.shifts.last().copied().unwrap_or_default();
         if there as usize + (self.text.len() - here as usize) != offset {
             self.shifts.push((self.text.len() as u32, offset as u32));
         }
-        self.text.push(character);
     }
 
     fn pop(&mut self) {

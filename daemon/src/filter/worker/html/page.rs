@@ -46,7 +46,7 @@ impl<'d> Page<'d> {
             let Some(text) = text else { continue };
             let at = rows.len();
             if let Some(element) = &element {
-                let shadow_root = element.template_contents.filter(|_| element.has_attr("shadowrootmode"));
+                let shadow_root = if element.has_attr("shadowrootmode") { element.template_contents } else { None };
                 let children = shadow_root.map_or(node, |contents| NodeRef::new(contents, node.tree)).children_it(true);
                 let (parent, depth) = if depth < DEEPEST { (at, depth + 1) } else { (parent, depth) };
                 pending.extend(children.map(|child| (child, parent, depth)));

@@ -70,7 +70,9 @@ fn extend(run: &mut Run, previous: &Glyph, glyph: &Glyph, gap: f64) {
         run.baseline = glyph.baseline;
     }
     // TeX draws an accent, then steps back for the letter under it.
-    if let Some(accent) = combining_form(&previous.text).filter(|_| gap < -0.2) {
+    if let Some(accent) = combining_form(&previous.text)
+        && gap < -0.2
+    {
         run.text.pop();
         return run.text.extend(glyph.text.replace("ı", "i").chars().chain([accent]).nfc());
     }

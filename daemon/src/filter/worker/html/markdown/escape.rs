@@ -78,7 +78,9 @@ fn is_inline_markup(before: &str, character: char, rest: &str, place: Place) -> 
 pub fn label(text: &str) -> String {
     let mut out = String::new();
     for word in text.split_whitespace() {
-        out.extend((!out.is_empty()).then_some(' '));
+        if !out.is_empty() {
+            out.push(' ');
+        }
         push_word(&mut out, word, Place { in_link: true, ..Place::default() });
     }
     out

@@ -242,7 +242,9 @@ impl Writer {
         wanted.sort_by_key(|mark| matches!(mark, Mark::Code(_)));
         let shared = self.open.iter().zip(&wanted).take_while(|(open, wanted)| open == wanted).count();
         self.close_marks(shared);
-        self.out.extend((gap == Gap::Space && !starts_line).then_some(' '));
+        if gap == Gap::Space && !starts_line {
+            self.out.push(' ');
+        }
         wanted.into_iter().skip(shared).for_each(|mark| self.open_mark(mark));
     }
 

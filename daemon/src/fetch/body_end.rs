@@ -12,7 +12,7 @@ use super::decode::{self, Chunks};
 use super::failure;
 
 #[derive(Clone, Copy)]
-pub enum Framing {
+pub enum BodyEnd {
     /// hyper finds the end itself.
     Delimited {
         length: Option<u64>,
@@ -23,7 +23,7 @@ pub enum Framing {
     MisplacedChunks,
 }
 
-impl Framing {
+impl BodyEnd {
     pub fn of(version: Version, headers: &HeaderMap) -> Self {
         let length = headers.get(header::CONTENT_LENGTH).and_then(|value| value.to_str().ok()?.parse().ok());
         let codings: Vec<_> = decode::names(headers, header::TRANSFER_ENCODING).collect();
