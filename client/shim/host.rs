@@ -196,6 +196,17 @@ fn or_exit(written: io::Result<()>) {
     }
 }
 
+/// Whether stdin has more to read, or has closed.
+pub fn has_said_more() -> bool {
+    #[cfg(unix)]
+    {
+        use rustix::event::{PollFd, PollFlags, Timespec, poll};
+        poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], Some(&Timespec::default())) != Ok(0)
+    }
+    #[cfg(not(unix))]
+    true
+}
+
 /// Waits for `input`, but exits if stdout closes first, so that calls are cancelled even while there
 /// is nothing to write. Waiting in `read` would also wake this thread each time the daemon reads.
 #[cfg(unix)]

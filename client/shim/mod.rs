@@ -22,8 +22,9 @@ use crate::{connection, terminal};
 
 /// How long calls get to answer once stdin has closed.
 const LAST_CALLS: Duration = Duration::from_secs(5);
-/// Each chance waits this long for a moment of rest, and so may delay the host's next line.
+/// A chance waits this long at a time for a moment of rest, and so may delay the host's next line.
 const QUICK_ANSWER: Duration = Duration::from_millis(10);
+const WAITS_A_CHANCE: u8 = 100;
 const CHANCES_TO_SLIM: u8 = 3;
 const KEPT_BUFFER: usize = 64 << 10;
 
@@ -92,9 +93,15 @@ impl Shim {
     fn slim_down_if_at_rest(&mut self) {
         let Some(left) = self.chances_to_slim.checked_sub(1) else { return };
         self.chances_to_slim = left;
-        if self.host.settle(QUICK_ANSWER) {
-            slim::hand_over(&self.link.hello, &self.link.handshake);
-            self.chances_to_slim = 0;
+        for _ in 0..WAITS_A_CHANCE {
+            if self.host.settle(QUICK_ANSWER) {
+                slim::hand_over(&self.link.hello, &self.link.handshake);
+                self.chances_to_slim = 0;
+                return;
+            }
+            if host::has_said_more() {
+                return;
+            }
         }
     }
 

@@ -35,12 +35,10 @@ pub fn check(request: &Request, allowed: &[String], profile: &str) -> Result<()>
 
 /// Unless the request `is_for_mcp_server`, a body that cannot be read is refused only if it may be a tool's call.
 pub fn called_tool(request: &Request, is_for_mcp_server: bool) -> Result<Option<ToolCall>> {
-    match read(request) {
-        Err(_) if !is_for_mcp_server && !may_call_tool(request) => Ok(None),
-        called => {
-            called.map_err(|cause| Kind::Blocked.because(format!("the user has rules for MCP tools, so {cause}")))
-        }
+    if !is_for_mcp_server && !may_call_tool(request) {
+        return Ok(None);
     }
+    read(request).map_err(|cause| Kind::Blocked.because(format!("the user has rules for MCP tools, so {cause}")))
 }
 
 fn may_call_tool(request: &Request) -> bool {
