@@ -101,7 +101,9 @@ pub fn time(value: &Value) -> Option<String> {
 fn seconds(value: &Value) -> Option<String> {
     Some(match value.as_u64()? {
         0 => "expired".into(),
-        seconds => HumanDuration(Duration::from_secs(seconds.min(u32::MAX.into()))).to_string(),
+        // A form login has no end that we know of.
+        0xffff_ffff.. => return None,
+        seconds => HumanDuration(Duration::from_secs(seconds)).to_string(),
     })
 }
 

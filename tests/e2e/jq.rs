@@ -11,6 +11,7 @@ use crate::support::*;
 const ANSWERS: &[(&str, &str, &str)] = &[
     ("map(tonumber?)", r#"["1,234","2024-01-02"," 1","0x10","1e2"]"#, "[1E+2]"),
     ("del(.[0],.[1])", "[1,2,3,4]", "[3,4]"),
+    ("[path(.[] // .b)]", "[null,2]", "[[1]]"),
     ("del(.[] | select(. < 3))", "[1,2,3,4]", "[3,4]"),
     ("del(.a)", r#"{"a":1,"b":2,"c":3}"#, r#"{"b":2,"c":3}"#),
     ("del(.x.y)", r#"{"a":1}"#, r#"{"a":1}"#),
@@ -88,4 +89,11 @@ fn any_json_comes_through_unchanged() {
         Ok(())
     });
     checked.unwrap();
+}
+
+#[test]
+fn a_program_may_give_map_and_select_its_own_meanings() {
+    let (echo, home) = (Server::echo(), Home::new());
+    let jq = json!({ "jq": "map(select(. > 1)), (def map(f): 7; def g(select): select; map(.), g(8))" });
+    assert_eq!(home.agent().filter(&echo, "application/json", "[1,2]", jq).body(), "[2]\n7\n8");
 }

@@ -23,7 +23,8 @@ impl Api {
             text += &format!(", and {hidden} that this profile cannot call");
         }
         if let (None, Some(server)) = (lens.base_url, self.servers.first()) {
-            text += &format!("\nServer: {server}");
+            let relative = if server.contains("://") { "" } else { ", relative to the document's URL" };
+            text += &format!("\nServer: {server}{relative}");
         }
         let mut counts = IndexMap::<String, usize>::new();
         for it in &visible {

@@ -42,8 +42,9 @@ pub fn called_tool(request: &Request, is_for_mcp_server: bool) -> Result<Option<
 }
 
 fn may_call_tool(request: &Request) -> bool {
-    static CALL: LazyLock<Regex> =
-        LazyLock::new(|| Regex::new(r"(?i-u)tools\\?/call|\\u00(?:2f|[4-7][0-9a-f])").expect("a valid pattern"));
+    static CALL: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i-u)tool(?:s|\xC5\xBF|\\u017f)\\?/call|\\u00(?:2f|[4-7][0-9a-f])").expect("a valid pattern")
+    });
     // JSON that is compressed, or in UTF-16, or still in its file cannot be searched.
     let claims_json = request
         .headers

@@ -37,5 +37,5 @@ fn is_hidden(path: &str) -> bool {
 }
 
 fn nothing_here() -> Error {
-    Kind::NotFound.because("nothing is here; try /console/, or set `static_dir` under [web]")
+    Kind::NotFound.because("nothing is here; the console is at /console/, and an app's files come from `static_dir`")
 }

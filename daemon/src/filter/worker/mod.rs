@@ -31,6 +31,7 @@ pub(super) const OUT_OF_TIME: i32 = 4;
 const MEMORY_LIMIT: usize = 900 << 20;
 pub(super) const OUT_OF_MEMORY: i32 = 3;
 
+/// Of growth since it started.
 const WORN_OUT_AT: usize = 96 << 20;
 
 /// A filter's text, or the message for its caller.
@@ -47,6 +48,10 @@ pub fn run() -> io::Result<()> {
             setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }),
         );
     }
+    // A pipe of the usual size would take a large body in dozens of turns with the daemon.
+    #[cfg(target_os = "linux")]
+    let _ = rustix::pipe::fcntl_setpipe_size(io::stdin(), 1 << 20);
+    let memory_at_start = memory();
     let (busy, changes) = mpsc::sync_channel(2);
     std::thread::spawn(move || watch(&changes));
 
@@ -66,8 +71,8 @@ pub fn run() -> io::Result<()> {
         let _ = busy.send(());
         let has_failed = outcome.is_err();
         let text = outcome.unwrap_or_else(|message| message);
-        let answer =
-            Answer { has_failed, is_worn_out: is_one_off || memory() > WORN_OUT_AT, notes, text_bytes: text.len() };
+        let is_worn_out = is_one_off || memory() > memory_at_start + WORN_OUT_AT;
+        let answer = Answer { has_failed, is_worn_out, notes, text_bytes: text.len() };
         stdout.write_all((crate::json::text(&answer) + "\n" + &text).as_bytes())?;
         stdout.flush()?;
     }

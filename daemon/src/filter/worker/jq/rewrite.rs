@@ -16,13 +16,13 @@ type Term<'s> = jaq_core::load::parse::Term<&'s str>;
 pub type Called<'s> = HashSet<&'s str>;
 
 pub fn as_jq_means_it<'s>(term: Term<'s>, called: &mut Called<'s>) -> Term<'s> {
-    Rewriter { called }.term(term)
+    Rewriter { called, may_be_shadowed: false }.term(term)
 }
 
 pub fn definition<'s>(definition: Def<&'s str>, called: &mut Called<'s>) -> Def<&'s str> {
     let Def { name, mut args, body } = definition;
     let mut inner = Called::new();
-    let mut body = as_jq_means_it(body, &mut inner);
+    let mut body = Rewriter { called: &mut inner, may_be_shadowed: true }.term(body);
     // The parameter `$x` is also the filter `x`.
     if args.iter().any(|arg| arg.strip_prefix('$').is_some_and(|filter| inner.contains(filter))) {
         for arg in args.iter_mut().rev().filter(|arg| arg.starts_with('$')) {
@@ -36,6 +36,8 @@ pub fn definition<'s>(definition: Def<&'s str>, called: &mut Called<'s>) -> Def<
 
 struct Rewriter<'s, 'c> {
     called: &'c mut Called<'s>,
+    /// Whether a definition has come by, which could give a builtin's name another meaning.
+    may_be_shadowed: bool,
 }
 
 impl<'s> Rewriter<'s, '_> {
@@ -62,16 +64,27 @@ impl<'s> Rewriter<'s, '_> {
                 otherwise.map(|it| self.boxed(*it)),
             ),
             Term::Def(definitions, body) => {
+                self.may_be_shadowed = true;
                 let definitions = definitions.into_iter().map(|it| definition(it, self.called)).collect();
                 Term::Def(definitions, self.boxed(*body))
             }
-            Term::Call(name, arguments) => {
-                self.called.insert(name);
-                Term::Call(name, self.terms(arguments))
-            }
+            Term::Call(name, arguments) => self.call(name, arguments),
             Term::Path(target, Path(steps)) => {
                 let target = self.term(*target);
                 steps.into_iter().fold(target, |target, (step, optional)| self.step(target, step, optional))
+            }
+        }
+    }
+
+    /// The two commonest builtins are written out, which spares a closure for each item.
+    fn call(&mut self, name: &'s str, arguments: Vec<Term<'s>>) -> Term<'s> {
+        let mut arguments = self.terms(arguments);
+        match (name, &mut arguments[..]) {
+            ("select", [condition]) if !self.may_be_shadowed => only_if(std::mem::take(condition)),
+            ("map", [change]) if !self.may_be_shadowed => array(pipe(each_member(), std::mem::take(change))),
+            _ => {
+                self.called.insert(name);
+                Term::Call(name, arguments)
             }
         }
     }
@@ -129,10 +142,7 @@ impl<'s> Rewriter<'s, '_> {
             BinaryOp::UpdateMath(math) => bind(right, RIGHT, call("!update", [left, with_right(BinaryOp::Math(math))])),
             BinaryOp::UpdateAlt => bind(right, RIGHT, call("!update", [left, with_right(BinaryOp::Alt)])),
             // As a path, jaq's left side would keep its false and null outputs.
-            BinaryOp::Alt if !is_single(&left) => {
-                let if_true = Term::IfThenElse(vec![(Term::Id, Term::Id)], Some(Box::new(call("!empty", []))));
-                join(pipe(left, if_true), operator, right)
-            }
+            BinaryOp::Alt if !is_single(&left) => join(pipe(left, only_if(Term::Id)), operator, right),
             BinaryOp::Pipe(Some(pattern)) => destructure(left, self.pattern(pattern), right),
             _ => join(left, operator, right),
         }
@@ -185,11 +195,11 @@ fn fold<'s>(kind: &'s str, source: Term<'s>, pattern: Pattern<&'s str>, mut part
         // The state becomes the array of the update's outputs.
         ("foreach", [initial, update, extract @ ..]) if extract.len() <= 1 => {
             let last = append_step(Term::Id, Part::Index(Term::Num("-1")), Opt::Essential);
-            let each = append_step(Term::Id, Part::Range(None, None), Opt::Essential);
+
             parts = vec![
                 pipe(std::mem::take(initial), array(Term::Id)),
                 array(pipe(last, std::mem::take(update))),
-                pipe(each, extract.first_mut().map(std::mem::take).unwrap_or_default()),
+                pipe(each_member(), extract.first_mut().map(std::mem::take).unwrap_or_default()),
             ];
         }
         _ => {}
@@ -262,6 +272,16 @@ fn location<'s>() -> Term<'s> {
 
 fn text(text: &str) -> Term<'_> {
     Term::Str(None, vec![StrPart::Str(text)])
+}
+
+/// `.[]`
+fn each_member<'s>() -> Term<'s> {
+    append_step(Term::Id, Part::Range(None, None), Opt::Essential)
+}
+
+/// `select(condition)`
+fn only_if(condition: Term<'_>) -> Term<'_> {
+    Term::IfThenElse(vec![(condition, Term::Id)], Some(Box::new(call("!nothing", []))))
 }
 
 fn array(items: Term<'_>) -> Term<'_> {

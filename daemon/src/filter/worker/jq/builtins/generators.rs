@@ -11,8 +11,11 @@ use crate::filter::worker::jq::value::{Error, Value};
 
 pub fn all() -> Vec<Builtin> {
     let filters = |count| vec![Bind::Fun(()); count].into();
+    let nothing = || Native::new(|_| Box::new(empty())).with_paths(|_| Box::new(empty()));
     let mut all: Vec<Builtin> = vec![
-        ("empty", v(0), Native::new(|_| Box::new(empty())).with_paths(|_| Box::new(empty()))),
+        ("empty", v(0), nothing()),
+        // jaq's own `!empty` is no path.
+        ("!nothing", v(0), nothing()),
         ("error", v(0), Native::new(|(_, input)| raise(input)).with_paths(|(_, (input, _))| raise(input))),
         ("halt", v(0), Native::new(|_| box_once(Err(Exn::halt(0))))),
         ("add", filters(1), Native::new(|call| box_once(add(call)))),
