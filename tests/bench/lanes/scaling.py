@@ -1,5 +1,6 @@
 """Ten times the job may cost at most ten times as much."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -46,7 +47,11 @@ def history(site: Site, calls: int, home: Home, stdio: Stdio) -> Trial:
     get = stdio.trial({"url": site.http + path}, lambda result: result["body"] == "recorded")
     for _ in range(calls):
         get.once()
-    return Trial(Cli(home).command("history", "--json"), lambda out: expect(out.count(path.encode()) == calls, out))
+
+    def verify(listing: bytes) -> None:
+        expect(sum(row["url"].endswith(path) for row in json.loads(listing)) == calls, listing)
+
+    return Trial(Cli(home).command("history", "--json"), verify)
 
 
 def peak_mib(home: Home) -> float:
