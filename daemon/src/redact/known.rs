@@ -11,7 +11,9 @@ use super::{Secret, Secrets};
 
 /// How many of a profile's past secrets, such as expired tokens, are still redacted.
 const MOST_FORMER: usize = 8;
-const MOST_PASSING: usize = 64;
+/// As many as one pass can look for. Only the newest batch is prepared again when one is added.
+const PASSING_A_BATCH: usize = 3;
+const MOST_PASSING_BATCHES: usize = 22;
 /// How many profiles that have left config.toml still have their secrets redacted.
 const MOST_REMOVED_PROFILES: usize = 64;
 
@@ -47,7 +49,7 @@ struct State {
     by_profile: BTreeMap<String, ProfileSecrets>,
     /// Each is made when it is next needed.
     lasting: Option<Secrets>,
-    passing: Option<Secrets>,
+
     all: Option<Secrets>,
 }
 
@@ -59,7 +61,7 @@ struct ProfileSecrets {
     /// Oldest first.
     former: VecDeque<Arc<Secret>>,
     /// Those that were made for one request, oldest first.
-    passing: VecDeque<Arc<Secret>>,
+    passing: VecDeque<Secrets>,
 }
 
 impl KnownSecrets {
@@ -90,12 +92,13 @@ impl KnownSecrets {
     pub fn add_passing(&self, profile: &str, text: &str) {
         let mut state = self.0.lock();
         let passing = &mut state.by_profile.entry(profile.to_owned()).or_default().passing;
-        if passing.iter().any(|known| known.is(text)) {
+        if passing.iter().flat_map(Secrets::all).any(|known| known.is(text)) {
             return;
         }
-        passing.extend(Secret::new(text));
-        passing.drain(..passing.len().saturating_sub(MOST_PASSING));
-        state.forget_passing();
+        let newest = passing.pop_back_if(|batch| batch.all().count() < PASSING_A_BATCH).unwrap_or_default();
+        passing.push_back(newest.all().cloned().chain(Secret::new(text)).collect());
+        passing.drain(..passing.len().saturating_sub(MOST_PASSING_BATCHES));
+        state.all = None;
     }
 
     /// Forgets some of the profiles that are gone, once there are too many of them.
@@ -105,7 +108,7 @@ impl KnownSecrets {
         for name in removed.iter().skip(MOST_REMOVED_PROFILES) {
             state.by_profile.remove(name);
         }
-        state.forget_passing();
+
         state.forget_lasting();
     }
 
@@ -130,18 +133,13 @@ impl State {
         self.all.get_or_insert_with(|| {
             let lasting =
                 || profiles().flat_map(|it| it.fixed.iter().chain(&it.token).chain(&it.former)).cloned().collect();
-            let passing = || profiles().flat_map(|it| &it.passing).cloned().collect();
-            self.lasting.get_or_insert_with(lasting).joined(self.passing.get_or_insert_with(passing))
+            let lasting = &*self.lasting.get_or_insert_with(lasting);
+            Secrets::joined(profiles().flat_map(|it| &it.passing).chain([lasting]))
         })
     }
 
     fn forget_lasting(&mut self) {
         self.lasting = None;
-        self.all = None;
-    }
-
-    fn forget_passing(&mut self) {
-        self.passing = None;
         self.all = None;
     }
 }

@@ -58,11 +58,11 @@ fn searchers_for(words: Vec<&String>) -> Option<Vec<AhoCorasick>> {
 
 impl Secrets {
     pub fn with(&self, more: Option<Arc<Secret>>) -> Self {
-        self.joined(&more.into_iter().collect())
+        Self::joined([self, &more.into_iter().collect()])
     }
 
-    fn joined(&self, other: &Self) -> Self {
-        Self(self.0.iter().chain(other.0.iter()).cloned().collect())
+    fn joined<'a>(parts: impl IntoIterator<Item = &'a Self>) -> Self {
+        Self(parts.into_iter().flat_map(|part| part.0.iter()).cloned().collect())
     }
 
     fn all(&self) -> impl Iterator<Item = &Arc<Secret>> {
