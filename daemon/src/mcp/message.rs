@@ -49,7 +49,22 @@ fn large_json_argument(line: &[u8]) -> Option<&str> {
         return None;
     }
     let argument = serde_json::from_slice::<ToolCall<'_>>(line).ok()?.params.arguments.get("json")?.get();
-    (argument.len() >= LARGE_JSON && argument.starts_with(['{', '['])).then_some(argument)
+    (argument.len() >= LARGE_JSON && argument.starts_with(['{', '[']) && !seems_deep(argument)).then_some(argument)
+}
+
+/// A quick estimate, which counts brackets in strings too. What seems deep goes to the parser, which has the limit.
+fn seems_deep(json: &str) -> bool {
+    const DEEP: usize = 100;
+    let count = |block: &[u8], pair: [u8; 2]| {
+        block.iter().map(|byte| u8::from((*byte == pair[0]) | (*byte == pair[1]))).sum::<u8>()
+    };
+    let mut depth = 0;
+    json.as_bytes().as_chunks::<32>().0.iter().any(|block| {
+        depth += usize::from(count(block, *b"[{"));
+        let is_deep = depth > DEEP;
+        depth = depth.saturating_sub(count(block, *b"]}").into());
+        is_deep
+    })
 }
 
 /// rmcp finds a message's type by trying each in turn, which costs more than a small request does.
