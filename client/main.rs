@@ -10,10 +10,6 @@ use http_mcp::{shim, terminal};
 use http_mcp_proto::Remote;
 use http_mcp_proto::results::{ErrorKind, Failure};
 
-/// It keeps a large body's pages for the next one, where the system's gives them back and has them zeroed again.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 fn main() -> ExitCode {
     // The shim's cases come first, and pay for no argument parser.
     match &std::env::args_os().skip(1).map(|word| word.into_string().unwrap_or_default()).collect::<Vec<_>>()[..] {

@@ -160,6 +160,7 @@ impl HeldMemory {
 impl Drop for HeldMemory {
     fn drop(&mut self) {
         USED.fetch_sub(self.bytes, Ordering::Relaxed);
+        crate::allocator::note_freed();
         if self.bytes > TINY {
             MAY_HAVE_ROOM.notify_waiters();
         }

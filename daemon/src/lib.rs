@@ -81,6 +81,7 @@ mod config;
 /// Which addresses may be dialled.
 mod guard;
 
+mod allocator;
 mod budget;
 mod clock;
 mod error;

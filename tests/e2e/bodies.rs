@@ -201,3 +201,18 @@ also_over_http2! {
     a_compression_bomb_stops_at_the_limit,
     layers_that_decode_to_nothing_for_ever_still_time_out,
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_bodys_memory_is_given_back() {
+    const SIZE: usize = 40 << 20;
+    let (server, home) = (Server::serving("text/plain", vec![b'x'; SIZE]), Home::new());
+    let mut agent = home.agent();
+    agent.ok(json!({ "url": server.url("/"), "max_body_bytes": SIZE }));
+    let status = format!("/proc/{}/status", home.pid());
+    let own_kib = || {
+        let status = std::fs::read_to_string(&status).unwrap();
+        status.split("RssAnon:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<usize>().unwrap()
+    };
+    eventually(|| own_kib() << 10 < SIZE);
+}

@@ -81,6 +81,7 @@ impl ResponseStore {
     async fn erase_when_due(self: Arc<Self>) {
         loop {
             self.expiry.ringing().await;
+            crate::allocator::note_freed();
             let Contents { of_reads, of_writes } = &mut *self.contents.lock();
             for next in [of_reads, of_writes].into_iter().filter_map(Shelf::erase_expired) {
                 self.expiry.ring_by(next);
