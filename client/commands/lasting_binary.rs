@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use http_mcp::shim::slim;
 use http_mcp_proto::Home;
 
 use super::files;
@@ -30,10 +31,9 @@ impl LastingBinary {
     /// Makes sure that `path` is there.
     pub fn keep(&self) -> Result<()> {
         let Some(own) = &self.to_copy else { return Ok(()) };
-        let slim = |whole: &Path| PathBuf::from(format!("{}-shim", whole.display()));
         http_mcp_proto::os::make_private_folder(&Home::locate()?.state_folder)?;
-        if slim(own).exists() {
-            copy(&slim(own), &slim(&self.path))?;
+        if slim::beside(own).exists() {
+            copy(&slim::beside(own), &slim::beside(&self.path))?;
         }
         copy(own, &self.path)?;
         eprintln!("This ran from a package runner's cache, so it was copied to {}.", self.path.display());

@@ -16,8 +16,9 @@ const SERVICE: &str = "http-mcp.service";
 
 pub fn install(only_print: bool) -> Result<()> {
     let home = Home::locate()?;
-    let units = units()?;
-    LastingBinary::locate()?.keep()?;
+    let binary = LastingBinary::locate()?;
+    let units = units(&binary)?;
+    binary.keep()?;
     if only_print {
         return units.iter().try_for_each(|(path, content)| say(format_args!("# {}\n{content}", path.display())));
     }
@@ -39,7 +40,7 @@ pub fn install(only_print: bool) -> Result<()> {
 }
 
 pub fn uninstall() -> Result<()> {
-    let units = units()?;
+    let units = units(&LastingBinary::locate()?)?;
     if !units.iter().any(|(path, _)| path.exists()) {
         return say("No service was installed.");
     }
@@ -59,10 +60,10 @@ pub fn uninstall() -> Result<()> {
 }
 
 /// Each file's place, and the shipped text with this installation's paths in it.
-fn units() -> Result<Vec<(PathBuf, String)>> {
+fn units(binary: &LastingBinary) -> Result<Vec<(PathBuf, String)>> {
     ensure!(cfg!(unix), "there is no service on Windows: the first call starts the daemon");
     let user = Home::user_folder()?;
-    let binary = LastingBinary::locate()?.path.display().to_string();
+    let binary = binary.path.display().to_string();
     // A profile's secret commands are looked up on the user's PATH, which a service lacks.
     let chosen_home = Home::chosen_folder()?.map(|folder| (Home::VARIABLE, folder.display().to_string()));
     let variables = env::var("PATH").ok().map(|path| ("PATH", path)).into_iter().chain(chosen_home);
