@@ -85,9 +85,5 @@ pub fn redaction(input: &[u8]) {
     }
     passed.extend(mask.finish());
     assert_eq!(passed.len(), input.len());
-    // Base64 is only sure to be found if its lines are long.
-    let line_breaks = [&b"\n"[..], br"\n"].map(|spelling| memchr::memmem::find_iter(input, spelling).count());
-    if line_breaks.iter().sum::<usize>() < 2 {
-        assert_eq!(secrets.redact_bytes(&passed), None);
-    }
+    assert_eq!(secrets.redact_bytes(&passed), None);
 }

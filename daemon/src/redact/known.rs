@@ -49,7 +49,6 @@ struct State {
     by_profile: BTreeMap<String, ProfileSecrets>,
     /// Each is made when it is next needed.
     lasting: Option<Secrets>,
-
     all: Option<Secrets>,
 }
 
@@ -108,7 +107,6 @@ impl KnownSecrets {
         for name in removed.iter().skip(MOST_REMOVED_PROFILES) {
             state.by_profile.remove(name);
         }
-
         state.forget_lasting();
     }
 

@@ -4,6 +4,7 @@
 //! would give it away a letter at a time. So whoever cuts a body reads past the cut, or cuts between words.
 
 mod known;
+mod line_break;
 mod pattern;
 mod secret;
 mod stream_mask;
@@ -41,7 +42,7 @@ impl FromIterator<Arc<Secret>> for Secrets {
             return Self::default();
         }
         let patterns = secrets.iter().flat_map(|secret| &secret.patterns);
-        let anchors: BTreeSet<_> = patterns.flat_map(|pattern| &pattern.anchors).collect();
+        let anchors: BTreeSet<_> = patterns.map(|pattern| &pattern.anchor).collect();
         Self([Arc::new(Group { anchors: searchers_for(Vec::from_iter(anchors)), secrets })].into())
     }
 }
@@ -75,6 +76,10 @@ impl Secrets {
 
     /// A quick look. It holds for `text` as JSON too, so it can rule out a whole result.
     pub fn may_match(&self, text: &[u8]) -> bool {
+        !self.is_empty() && (self.has_anchor_in(text) || self.has_anchor_in(&line_break::seams(text)))
+    }
+
+    fn has_anchor_in(&self, text: &[u8]) -> bool {
         let any_matches = |searchers: &Vec<AhoCorasick>| searchers.iter().any(|searcher| searcher.is_match(text));
         self.0.iter().any(|group| group.anchors.as_ref().is_none_or(any_matches))
     }
@@ -153,7 +158,9 @@ impl Secrets {
         if !self.may_match(text) {
             return Vec::new();
         }
-        let mut spans: Vec<_> = self.patterns().flat_map(|pattern| pattern.spans_in(text)).collect();
+        let seams = line_break::seams(text);
+        let anchored = self.patterns().filter(|pattern| pattern.has_anchor_in(text) || pattern.has_anchor_in(&seams));
+        let mut spans: Vec<_> = anchored.flat_map(|pattern| pattern.spans_in(text)).collect();
         spans.sort_unstable_by_key(|span| span.start);
         spans.dedup_by(|next, kept| {
             let overlaps = next.start < kept.end;

@@ -3,25 +3,27 @@
 
 use std::ops::Range;
 
+use super::line_break;
+
 /// Four bytes, percent-encoded four times over.
 const LONGEST_ESCAPE: usize = 36;
 const LONGEST_ENTITY: usize = 12;
-const LONGEST_ANCHOR: usize = 16;
-/// Base64 is wrapped at 60 columns or more.
-const SHORTEST_LINE: usize = 60;
-const LINE_BREAKS: [&[u8]; 4] = [b"\n", b"\r\n", br"\n", br"\r\n"];
+pub const LONGEST_ANCHOR: usize = 16;
+/// What line breaks and indentation may add to base64: so many bytes a digit, and one deep indentation.
+const WRAPPING_A_DIGIT: usize = 4;
+const DEEPEST_INDENTATION: usize = 80;
 
 pub struct Pattern {
     text: String,
     /// Then it may be in either alphabet, and broken into lines.
     is_base64: bool,
-    /// Runs that no encoder changes. Every spelling holds at least one of them.
-    pub anchors: Vec<String>,
+    /// A run that no encoder changes, though a line may break in it.
+    pub anchor: String,
     /// The most bytes that a spelling takes.
     pub longest: usize,
 }
 
-enum Found {
+pub enum Found {
     /// With this many bytes.
     Whole(usize),
     /// The text ends in the middle of it.
@@ -39,22 +41,20 @@ struct Steps {
 
 impl Pattern {
     pub fn plain(text: String) -> Self {
-        Self { anchors: vec![anchor_of(&text)], longest: longest_spelling(&text), text, is_base64: false }
+        Self { anchor: anchor_of(&text), longest: longest_spelling(&text), text, is_base64: false }
     }
 
     pub fn base64(text: String) -> Self {
-        // At most one line break falls in so short a stretch, so one of its halves is whole.
-        let stretch = &text[..text.len().min(SHORTEST_LINE)];
-        let anchors = <[_; 2]>::from(stretch.split_at(stretch.len() / 2)).map(anchor_of).into();
-        let longest = longest_spelling(&text) + LONGEST_ENTITY * (1 + text.len() / SHORTEST_LINE);
-        Self { anchors, longest, text, is_base64: true }
+        let longest = longest_spelling(&text) + WRAPPING_A_DIGIT * text.len() + DEEPEST_INDENTATION;
+        Self { anchor: anchor_of(&text), longest, text, is_base64: true }
+    }
+
+    pub fn has_anchor_in(&self, text: &[u8]) -> bool {
+        memchr::memmem::find(text, self.anchor.as_bytes()).is_some()
     }
 
     pub fn spans_in(&self, text: &[u8]) -> Vec<Range<usize>> {
         let mut spans: Vec<Range<usize>> = Vec::new();
-        if !self.anchors.iter().any(|anchor| memchr::memmem::find(text, anchor.as_bytes()).is_some()) {
-            return spans;
-        }
         for start in self.starts(text) {
             if spans.last().is_none_or(|last| start >= last.end)
                 && let Found::Whole(length) = self.at_start_of(&text[start..])
@@ -72,6 +72,8 @@ impl Pattern {
     }
 
     fn at_start_of(&self, text: &[u8]) -> Found {
+        let may_go_on = text.len() < self.longest;
+        let text = &text[..text.len().min(self.longest)];
         // Every place that some choice of spellings reaches: `%` and `\` can start more than one.
         let mut reached = vec![0];
         let mut ran_out = false;
@@ -82,7 +84,7 @@ impl Pattern {
             }
             reached = advance(&reached, &mut ran_out, |at| self.spellings(character, &text[at..]));
             if reached.is_empty() {
-                return if ran_out { Found::Unfinished } else { Found::No };
+                return if ran_out && may_go_on { Found::Unfinished } else { Found::No };
             }
         }
         reached.last().map_or(Found::No, |length| Found::Whole(*length))
@@ -112,7 +114,7 @@ impl Pattern {
                 (0..text.len()).filter(move |at| text[*at] == bytes[0] || b"%\\&+-_".contains(&text[*at])),
             );
         }
-        let may_break = |byte: &u8| self.is_base64 && b"\r\n\\".contains(byte);
+        let may_break = |byte: &u8| self.is_base64 && line_break::may_start_with(*byte);
         let agrees = move |at: &usize| {
             let first_difference = plain.iter().zip(&text[*at..]).find(|(ours, theirs)| ours != theirs);
             first_difference.is_none_or(|(_, theirs)| may_break(theirs))
@@ -134,9 +136,11 @@ fn advance(from: &[usize], ran_out: &mut bool, steps_at: impl Fn(usize) -> Steps
 }
 
 fn line_breaks(rest: &[u8]) -> Steps {
-    let mut steps = Steps::default();
-    LINE_BREAKS.iter().for_each(|line_break| steps.try_spelling(line_break, rest, false));
-    steps
+    match line_break::at_start_of(rest) {
+        Found::Whole(length) => Steps { lengths: vec![length], ran_out: false },
+        Found::Unfinished => Steps { lengths: Vec::new(), ran_out: true },
+        Found::No => Steps::default(),
+    }
 }
 
 impl Steps {

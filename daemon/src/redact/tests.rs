@@ -16,6 +16,25 @@ fn redacted(secret: &str, mut text: String) -> String {
     text
 }
 
+fn masked(secrets: &Secrets, text: &str, chunk_size: usize) -> String {
+    let mut mask = StreamMask::default();
+    let mut passed = Vec::new();
+    for chunk in text.as_bytes().chunks(chunk_size) {
+        passed.extend(mask.pass(chunk.to_vec().into(), secrets).0);
+    }
+    passed.extend(mask.finish());
+    String::from_utf8(passed).unwrap()
+}
+
+#[test]
+fn an_event_that_ends_as_a_secrets_base64_starts_is_not_held_back() {
+    let start = &BASE64_STANDARD.encode("tok/en-12345")[..3];
+    for end in ["\n\n", "\r\n\r\n"] {
+        let event = format!("data: {start}{end}");
+        assert_eq!(StreamMask::default().pass(event.clone().into(), &only("tok/en-12345")).0, event);
+    }
+}
+
 #[test]
 fn a_cut_does_not_tell_whether_a_guess_is_the_start_of_a_secret() {
     let after_cut = |text: &str| {
@@ -50,27 +69,31 @@ proptest! {
     }
 
     #[test]
-    fn base64_is_found_wherever_it_starts_and_wraps(secret in SECRETS, before in 0usize..60, end in r"\n|\r\n|\\n") {
+    fn base64_is_found_wherever_it_starts_and_wraps(
+        secret in SECRETS,
+        before in 0usize..60,
+        width in prop_oneof![1usize..8, 8usize..80],
+        end in r"\n|\r\n|\\n|\\r\\n|\\\\n|%0A|%0d%0a|&#13;\n|&#xA;|\n {2,12}|\\n\\t\\t",
+    ) {
+        prop_assume!(end.len() <= 4 * width);
+        let secrets = only(&secret);
         for engine in [BASE64_STANDARD, BASE64_URL_SAFE] {
             let encoded = engine.encode("x".repeat(before) + &secret + "xx");
-            let lines: Vec<_> = encoded.as_bytes().chunks(60).map(String::from_utf8_lossy).collect();
-            let clean = redacted(&secret, lines.join(&end));
-            let digits_left = clean.replace(MARK, "").replace(&end, "").len();
-            prop_assert!(digits_left <= (before + 2) * 4 / 3 + 6, "{clean}");
+            let lines: Vec<_> = encoded.as_bytes().chunks(width).map(String::from_utf8_lossy).collect();
+            let text = lines.join(&end);
+            prop_assert!(secrets.may_match(serde_json::to_string(&text).unwrap().as_bytes()));
+            for clean in [redacted(&secret, text.clone()), masked(&secrets, &text, 1 + before)] {
+                let digits_left = clean.replace(MARK, "").replace(&end, "").replace('*', "").len();
+                prop_assert!(digits_left <= (before + 2) * 4 / 3 + 6, "{clean}");
+            }
         }
     }
 
     #[test]
     fn a_stream_is_masked_the_same_however_it_is_cut(secret in SECRETS, chunk in 1usize..20) {
         let text = format!("<{}><{}>", html_escape::encode_safe(&secret), BASE64_STANDARD.encode(&secret));
-        let secrets = only(&secret);
-        let masked = |size: usize| {
-            let mut mask = StreamMask::default();
-            let chunks = text.as_bytes().chunks(size).map(|chunk| mask.pass(chunk.to_vec().into(), &secrets).0);
-            let mut all = chunks.collect::<Vec<_>>().concat();
-            all.extend(mask.finish());
-            all.split(|byte| *byte == b'<').map(|part| part.starts_with(b"[reda") || part.starts_with(b"****")).collect::<Vec<_>>()
-        };
-        prop_assert_eq!(masked(chunk), [false, true, true]);
+        let is_masked = |part: &str| part.starts_with("[reda") || part.starts_with("****");
+        let parts: Vec<_> = masked(&only(&secret), &text, chunk).split('<').map(is_masked).collect();
+        prop_assert_eq!(parts, [false, true, true]);
     }
 }
