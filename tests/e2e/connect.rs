@@ -244,6 +244,26 @@ fn a_server_that_is_down_or_is_none_gives_the_host_the_cause() {
 also_over_http2!(a_classic_host_reaches_a_modern_server, a_profiles_rules_hold_for_a_bridged_host);
 
 #[test]
+fn a_hosts_notifications_reach_the_server_in_order() {
+    let (heard, hearing) = mpsc::channel();
+    let server = Server::new(move |request| match request.rpc().as_str() {
+        "initialize" => request.answered_with(greeting()),
+        "GET" => Reply::status(405),
+        "notifications/note" => {
+            heard.send(request.json()["params"]["number"].take()).unwrap();
+            Reply::status(202)
+        }
+        _ => Reply::status(202),
+    });
+    let home = Home::new();
+    let mut host = connect(&home, &[&server.url("/mcp")]).initialized();
+    for number in 0..40 {
+        host.send(json!({ "jsonrpc": "2.0", "method": "notifications/note", "params": { "number": number } }));
+    }
+    assert_eq!(Vec::from_iter(hearing.iter().take(40)), Vec::from_iter((0..40).map(Value::from)));
+}
+
+#[test]
 fn a_null_result_is_still_an_answer() {
     let server = Server::new(|request| match request.rpc().as_str() {
         "initialize" => request.answered_with(greeting()),

@@ -7,9 +7,13 @@ use parking_lot::Mutex;
 use crate::connect::{connect, greeting};
 use crate::support::*;
 
-/// An authorization server that approves at once, and whose tokens name their number and scope.
 fn issuer() -> Server {
-    Server::new(|request| {
+    issuer_that_withholds("")
+}
+
+/// An authorization server that approves at once, and whose tokens name their number and scope.
+fn issuer_that_withholds(scope: &'static str) -> Server {
+    Server::new(move |request| {
         let own = format!("http://{}", request.header("host").unwrap());
         match request.target.split('?').next().unwrap() {
             "/.well-known/oauth-authorization-server" => {
@@ -18,11 +22,14 @@ fn issuer() -> Server {
                 let endpoints = json!({ "authorization_endpoint": authorize, "token_endpoint": token, "registration_endpoint": register });
                 Reply::json(200, merged(&endpoints, json!({ "issuer": own })))
             }
-            "/register" => Reply::json(201, json!({ "client_id": "registered" })),
+            "/register" => Reply::json(201, json!({ "client_id": format!("registered-{}", request.number) })),
             "/authorize" => {
                 let field = |name| request.field(name).unwrap();
                 let back = [("code", field("scope")), ("state", field("state")), ("iss", own)];
                 Reply::redirect(302, url::Url::parse_with_params(&field("redirect_uri"), back).unwrap().as_str())
+            }
+            "/token" if request.field("code").as_deref() == Some(scope) => {
+                Reply::json(400, json!({ "error": "invalid_scope" }))
             }
             "/token" => {
                 let scope = request.field("code").unwrap_or("read".into()).replace(' ', "+");
@@ -100,6 +107,23 @@ fn hosts_share_one_tab_one_registration_and_one_refresh() {
 
     assert!(hosts[0].request("write", json!({}))["result"].is_object());
     assert_eq!((issuer.last().field("code").as_deref(), count(&issuer, "/register")), (Some("read write"), 1));
+}
+
+#[test]
+fn a_failed_login_for_more_scope_leaves_the_earlier_one() {
+    let (issuer, home) = (issuer_that_withholds("read write"), home_with_browser());
+    let (server, _) = protected(&issuer);
+    let mut host = connect(&home, &[&server.url("/mcp")]).initialized();
+    ping(&mut host);
+    let token = server.last().header("authorization").unwrap().to_owned();
+
+    // With its port taken, the second login needs a new client.
+    let redirect = url::Url::parse(&issuer.last().field("redirect_uri").unwrap()).unwrap();
+    let _taken = std::net::TcpListener::bind(("127.0.0.1", redirect.port().unwrap()));
+    assert!(host.request("write", json!({}))["error"]["message"].as_str().unwrap().contains("invalid_scope"));
+    ping(&mut host);
+    assert_eq!(server.last().header("authorization"), Some(token.as_str()));
+    assert_eq!(count(&issuer, "/authorize"), 2);
 }
 
 #[test]

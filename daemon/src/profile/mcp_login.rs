@@ -186,8 +186,15 @@ impl Profile {
             }
             grant => grant?,
         };
-        self.remember(known).await?;
-        self.redeem(sender, key, after_consent(client), grant).await
+        // The issuer is about to see the client. Any earlier login stands until the new one has its token.
+        self.remember(Known { pinned: known.pinned.clone(), ..self.known().await? }).await?;
+        let profile = Arc::clone(self);
+        let own_sender = sender.clone();
+        oauth::run_to_the_end(sender, async move {
+            profile.redeem(&own_sender, key, after_consent(client), grant).await?;
+            profile.remember(known).await
+        })
+        .await
     }
 
     async fn has_mcp_login(&self, tokens: &Tokens) -> Result<bool> {

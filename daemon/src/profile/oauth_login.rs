@@ -219,7 +219,6 @@ impl Profile {
     pub(super) async fn exchange(&self, sender: &Sender, client: &OAuthClient, grant: Grant) -> Result<Token> {
         let token = client.exchange(sender, &grant).await?;
         self.known_secrets.set_token(self.name(), token.secrets());
-
         Ok(token)
     }
 
