@@ -92,7 +92,11 @@ impl Refusal {
         let host = url.host_str().unwrap_or_default();
         let entry = format!("{host}:{}", url.port_or_known_default().unwrap_or(0));
         let setting = if matches!(self, Self::NotListed) { "HTTP_ONLY_HOSTS" } else { "HTTP_ALLOW_HOSTS" };
-        Kind::Blocked.because(format!("{host} {self}. To allow it, the user can add {entry} to {setting}"))
+        let reason = match self {
+            Self::Address(_, class) if literal_address(url).is_some() => format!("is not a public address ({class})"),
+            _ => self.to_string(),
+        };
+        Kind::Blocked.because(format!("{host} {reason}. To allow it, the user can add {entry} to {setting}"))
     }
 }
 
