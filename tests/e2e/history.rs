@@ -53,6 +53,16 @@ fn a_call_is_kept_with_its_names_hops_and_reason_but_no_value() {
 }
 
 #[test]
+fn a_status_that_fail_stops_at_is_not_kept_as_a_cancellation() {
+    let server = Server::new(|_| Reply::status(404).body("never ends").stated_length(None).then_hold());
+    let home = Home::new();
+    assert_eq!(home.run(&["get", "-f", &server.url("/gone")]).status.code(), Some(22));
+    eventually(|| found(&home, &["gone"]) != json!([]));
+    let call = found(&home, &["gone"])[0].take();
+    assert_eq!((&call["status"], &call["error"]), (&json!(404), &Value::Null));
+}
+
+#[test]
 fn a_call_that_a_crash_cut_off_is_kept() {
     let (server, home) = (Server::silent(), Home::new());
     let mut agent = home.agent();

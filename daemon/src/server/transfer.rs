@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use http_mcp_proto::results::TransferEvent;
+use http_mcp_proto::results::{TransferEvent, TransferOrder};
 
 use super::command_line::CommandLine;
 use crate::call::{self, AsStream, Call, RequestSpec};
@@ -13,17 +13,30 @@ use crate::tool::Transfer;
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 
+#[derive(PartialEq)]
+enum ErrorBody {
+    Sent,
+    /// Under `--fail` the command line leaves at the head, which is no cancellation.
+    Unread,
+}
+
 pub async fn run(call: Call, order: &str, client: &mut CommandLine) -> Result<Output> {
     call.identify_by(&order);
-    match Transfer::parse(serde_json::from_str(order).map_err(invalid)?)? {
-        Transfer::Stream(spec) => stream(&call, *spec, client).await,
+    let order: TransferOrder = serde_json::from_str(order).map_err(invalid)?;
+    let error_body =
+        if order.options.iter().any(|(name, _)| name == "fail") { ErrorBody::Unread } else { ErrorBody::Sent };
+    match Transfer::parse(order)? {
+        Transfer::Stream(spec) => stream(&call, *spec, error_body, client).await,
         Transfer::Errand(errand) => with_progress(&call, client, errand.run(&call)).await,
     }
 }
 
-async fn stream(call: &Call, spec: RequestSpec, client: &mut CommandLine) -> Result<Output> {
+async fn stream(call: &Call, spec: RequestSpec, error_body: ErrorBody, client: &mut CommandLine) -> Result<Output> {
     let mut response = with_progress(call, client, call::execute(call, spec, AsStream::default())).await?;
     client.send_event(call.redact(response.head.into_event()).await).await?;
+    if error_body == ErrorBody::Unread && response.status.as_u16() >= 400 {
+        return Ok(response.body.report());
+    }
     while let Some(chunk) = response.body.chunk().await? {
         client.send_chunk(chunk).await?;
     }
