@@ -1,12 +1,23 @@
 //! The line breaks that base64 is wrapped with, however they are escaped, and the indentation after them.
 
+use self::Space::{Feed, Indent, Return};
 use super::pattern::{Found, LONGEST_ANCHOR};
 
-const RETURNS: [&str; 5] = ["\r", r"\r", "%0d", "&#13;", "&#xd;"];
-const FEEDS: [&str; 5] = ["\n", r"\n", "%0a", "&#10;", "&#xa;"];
-const INDENTS: [&str; 3] = [" ", "\t", r"\t"];
-/// JSON inside JSON doubles them.
-const MOST_BACKSLASHES: usize = 16;
+#[derive(Clone, Copy)]
+enum Space {
+    Return,
+    Feed,
+    Indent,
+}
+
+/// What may follow `\`, `%` and `&`.
+const JSON: &[(&str, Space)] = &[("r", Return), ("u000d", Return), ("n", Feed), ("u000a", Feed), ("t", Indent)];
+const PERCENT: &[(&str, Space)] =
+    &[("0d", Return), ("5cr", Return), ("0a", Feed), ("5cn", Feed), ("09", Indent), ("20", Indent)];
+const ENTITIES: &[(&str, Space)] =
+    &[("#13;", Return), ("#xd;", Return), ("#x0d;", Return), ("#10;", Feed), ("#xa;", Feed), ("#x0a;", Feed)];
+/// JSON inside JSON doubles its backslashes.
+const MOST_REPEATS: usize = 16;
 
 pub fn may_start_with(byte: u8) -> bool {
     b"\r\n\\%&".contains(&byte)
@@ -14,35 +25,56 @@ pub fn may_start_with(byte: u8) -> bool {
 
 /// One break only: an empty line ends an event, which must not be held back.
 pub fn at_start_of(text: &[u8]) -> Found {
-    let mut length = match one_of(&RETURNS, text) {
-        Found::Whole(length) => length,
-        Found::Unfinished => return Found::Unfinished,
-        Found::No => 0,
-    };
-    match one_of(&FEEDS, &text[length..]) {
-        Found::Whole(feed) => length += feed,
-        other => return other,
-    }
+    let mut length = 0;
+    let mut last = None;
     loop {
-        match one_of(&INDENTS, &text[length..]) {
-            Found::Whole(indent) => length += indent,
-            Found::Unfinished => return Found::Unfinished,
-            Found::No => return Found::Whole(length),
+        match (last, space_at_start_of(&text[length..])) {
+            (_, Found::Unfinished) => return Found::Unfinished,
+            (None, Found::Whole((space @ (Return | Feed), bytes)))
+            | (Some(Return), Found::Whole((space @ Feed, bytes)))
+            | (Some(_), Found::Whole((space @ Indent, bytes))) => {
+                last = Some(space);
+                length += bytes;
+            }
+            (None, _) => return Found::No,
+            (Some(_), _) => return Found::Whole(length),
         }
     }
 }
 
-fn one_of(spellings: &[&str], text: &[u8]) -> Found {
-    let backslashes = text.iter().take(MOST_BACKSLASHES).take_while(|byte| **byte == b'\\').count();
-    let doubled = backslashes.saturating_sub(1);
-    let rest = &text[doubled..];
-    let agrees =
-        |spelling: &&&str| spelling.bytes().zip(rest).all(|(ours, theirs)| ours == theirs.to_ascii_lowercase());
-    match spellings.iter().find(agrees) {
-        Some(spelling) if spelling.len() <= rest.len() => Found::Whole(doubled + spelling.len()),
+fn space_at_start_of(text: &[u8]) -> Found<(Space, usize)> {
+    // `again` is what each further round of escaping puts after the first byte.
+    let (again, endings) = match text.first() {
+        None => return Found::Unfinished,
+        Some(b'\r') => return Found::Whole((Return, 1)),
+        Some(b'\n') => return Found::Whole((Feed, 1)),
+        Some(b' ' | b'\t' | b'+') => return Found::Whole((Indent, 1)),
+        Some(b'\\') => (r"\", JSON),
+        Some(b'%') => ("25", PERCENT),
+        Some(b'&') => ("amp;", ENTITIES),
+        Some(_) => return Found::No,
+    };
+    let rounds = std::iter::successors(Some(&text[1..]), |rest| rest.strip_prefix(again.as_bytes()));
+    let rest = rounds.take(MOST_REPEATS).last().unwrap_or_default();
+    let agrees = |ours: &str| ours.bytes().zip(rest).all(|(ours, theirs)| ours == theirs.to_ascii_lowercase());
+    match endings.iter().find(|(ending, _)| agrees(ending)) {
+        Some((ending, space)) if ending.len() <= rest.len() => {
+            Found::Whole((*space, text.len() - rest.len() + ending.len()))
+        }
         Some(_) => Found::Unfinished,
+        None if again.as_bytes().starts_with(rest) => Found::Unfinished,
         None => Found::No,
     }
+}
+
+/// Where its last word ends, if that could be a line of base64 that goes on after `text`.
+pub fn end_of_wrapped_line(text: &[u8]) -> Option<usize> {
+    /// Shorter words are too often something else.
+    const SHORTEST_LINE: usize = 32;
+    let (line, space) = text.split_at(text.trim_ascii_end().len());
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/-_\\%&#;".contains(byte);
+    let is_base64 = line.last_chunk::<SHORTEST_LINE>()?.iter().all(is_digit);
+    (is_base64 && !space.is_empty() && memchr::memchr_iter(b'\n', space).count() < 2).then_some(line.len())
 }
 
 /// The ends of lines, joined where a break parts two letters or digits. An anchor that breaks split is whole in it.

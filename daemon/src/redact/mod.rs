@@ -144,9 +144,18 @@ impl Secrets {
     }
 
     /// Drops the word that `text` stops in, which may be the start of a secret whose rest never came.
+    /// Lines of base64 count as one word.
     pub fn drop_last_word(&self, text: &mut Vec<u8>) {
-        let word = text.iter().rev().take(self.margin()).take_while(|byte| !self.ends_word(**byte)).count();
-        self.cut(text, text.len() - word);
+        let from = text.len().saturating_sub(self.margin());
+        let mut kept = &text[from..];
+        loop {
+            let word = kept.iter().rev().take_while(|byte| !self.ends_word(**byte)).count();
+            kept = &kept[..kept.len() - word];
+            let Some(end) = line_break::end_of_wrapped_line(kept) else { break };
+            kept = &kept[..end];
+        }
+        let length = from + kept.len();
+        self.cut(text, length);
     }
 
     fn patterns(&self) -> impl Iterator<Item = &Pattern> {

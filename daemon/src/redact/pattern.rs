@@ -23,9 +23,9 @@ pub struct Pattern {
     pub longest: usize,
 }
 
-pub enum Found {
+pub enum Found<T = usize> {
     /// With this many bytes.
-    Whole(usize),
+    Whole(T),
     /// The text ends in the middle of it.
     Unfinished,
     No,
@@ -137,7 +137,11 @@ fn advance(from: &[usize], ran_out: &mut bool, steps_at: impl Fn(usize) -> Steps
 
 fn line_breaks(rest: &[u8]) -> Steps {
     match line_break::at_start_of(rest) {
-        Found::Whole(length) => Steps { lengths: vec![length], ran_out: false },
+        Found::Whole(length) => {
+            // In a form `+` is a space, but it may as well be the next digit.
+            let pluses = rest[..length].iter().rev().take_while(|byte| **byte == b'+').count();
+            Steps { lengths: (length - pluses..=length).collect(), ran_out: false }
+        }
         Found::Unfinished => Steps { lengths: Vec::new(), ran_out: true },
         Found::No => Steps::default(),
     }

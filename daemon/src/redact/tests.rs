@@ -45,6 +45,23 @@ fn a_cut_does_not_tell_whether_a_guess_is_the_start_of_a_secret() {
     assert_eq!([after_cut("a tok%2Fen-1"), after_cut("a tok%2Fen-9")], [b"a "; 2]);
 }
 
+#[test]
+fn a_cut_drops_lines_of_base64_but_not_other_lines() {
+    let secret = "sk_live_0123456789abcdefghijklmnopqrstuv";
+    let after_cut = |text: &str| {
+        let mut text = text.into();
+        only(secret).drop_last_word(&mut text);
+        String::from_utf8(text).unwrap()
+    };
+    let line = &BASE64_STANDARD.encode(secret)[..48];
+    for end in ["\n", "\r\n  cX", r"\n  "] {
+        assert_eq!(after_cut(&format!("key: {line}{end}")), "key: ");
+    }
+    for whole in ["tick 1\ntick 2\n".to_owned(), format!("data: {line}\n\n")] {
+        assert_eq!(after_cut(&whole), whole);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(500))]
 
@@ -73,7 +90,7 @@ proptest! {
         secret in SECRETS,
         before in 0usize..60,
         width in prop_oneof![1usize..8, 8usize..80],
-        end in r"\n|\r\n|\\n|\\r\\n|\\\\n|%0A|%0d%0a|&#13;\n|&#xA;|\n {2,12}|\\n\\t\\t",
+        end in r"\n|\r\n|\\n|\\r\\n|\\\\n|%0A|%0d%0a|&#13;\n|&#xA;|\n {2,12}|\\n\\t\\t|\r|%250D%250A|%5Cn|&amp;#13;\n|\\u000d\\u000a|%0A%20%20|%0A\+\+|&#x0A;",
     ) {
         prop_assume!(end.len() <= 4 * width);
         let secrets = only(&secret);
