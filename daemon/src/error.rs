@@ -111,12 +111,17 @@ pub fn bug() -> Error {
     internal("http-mcp hit a bug, which is in its log; other calls are unharmed")
 }
 
-/// The start of somebody else's text, on one line, for a message.
+/// The start of somebody else's text, on one line, for a message. It is cut between words, since redaction
+/// would not find the half of a secret.
 pub fn quote_start(text: &str) -> String {
     const LONGEST: usize = 200;
     let mut characters = text.trim().chars().map(|c| if c.is_control() { ' ' } else { c });
     let start: String = characters.by_ref().take(LONGEST).collect();
-    if characters.next().is_some() { start + "…" } else { start }
+    if characters.next().is_none() {
+        return start;
+    }
+    let is_in_word = |character: char| character.is_ascii_graphic() && !"\"<>{}".contains(character);
+    format!("{}…", start.trim_end_matches(is_in_word))
 }
 
 /// "; did you mean …?" with the name nearest to `wrong`, or the whole list if none is near.

@@ -134,6 +134,26 @@ fn a_secret_that_a_filter_decodes_is_redacted_before_it_is_paged() {
 }
 
 #[test]
+fn a_message_that_is_cut_short_shows_no_part_of_a_secret() {
+    let server = Server::new(|request| {
+        let echo = format!("{}{}", &request.target[1..], request.header("x-api-key").unwrap());
+        match request.target.as_str() {
+            "/ok" => Reply::json(200, json!(1)),
+            _ => Reply::status(403).header("x-echo", echo),
+        }
+    });
+    let home = Home::new();
+    let key = format!("{MARK} {}", "k".repeat(40));
+    home.configure(format!("[profile.p]\nbase_url = '{}'\nheaders = {{ x-api-key = '{key}' }}", server.url("/")));
+    let mut agent = home.agent();
+    let call = json!({ "profile": "p", "url": "/{}", "slurp": true, "jq": "length", "response_headers": ["x-echo"] });
+    for padding in (40..90).step_by(5) {
+        let result = agent.call(merged(&call, json!({ "each": ["ok", "x".repeat(padding)] }))).warns("403");
+        assert!(!result.to_string().contains(MARK), "{result}");
+    }
+}
+
+#[test]
 fn a_calls_own_secrets_are_not_stored_or_logged() {
     let (home, provider, server) = (Home::new().with("HTTP_MCP_LOG", "trace"), Provider::start(), Server::plain());
     let mut agent = home.agent();

@@ -20,6 +20,7 @@ use crate::error::{Because, Details, Error, Kind, Result, quote_start};
 use crate::fetch::TracedHop;
 use crate::filter::Filters;
 use crate::json;
+use crate::redact::Redactor;
 use crate::responses::{Excerpt, ViewRequest};
 
 const AT_A_TIME: usize = 8;
@@ -57,6 +58,10 @@ impl Line<'_> {
         self.error.is_some() || self.status.is_some_and(|status| status >= 400)
     }
 
+    fn has_no_answer(&self) -> bool {
+        self.has_failed() || self.status >= Some(300)
+    }
+
     /// A filter's failure says nothing against the request.
     fn has_request_failed(&self) -> bool {
         self.has_failed() && self.error.as_ref().is_none_or(|error| error.details.response_id.is_none())
@@ -70,8 +75,8 @@ pub async fn collect(errand: &Errand, call: &Call, items: &[Item]) -> Result<(Co
     call.responses().check(&errand.filters, call.allowance()).await?;
     let mut lines = run(errand, call, items, |item| Box::pin(read_item(errand, call, item))).await;
     let left_out: Vec<_> = lines.iter().filter(|line| line.document.is_none()).collect();
-    let named: Vec<_> = left_out.iter().take(MOST_NAMED_FAILURES).map(|line| quote_start(&json::text(line))).collect();
-    let failed = left_out.iter().filter(|line| line.has_failed() || line.status >= Some(300)).count();
+    let failed = left_out.iter().filter(|line| line.has_no_answer()).count();
+    let named = name_some(left_out, &call.redactor().await);
     let mut documents = lines.iter_mut().filter_map(|line| line.document.take());
     let Some(mut all) = documents.next() else {
         return Ok((as_lines(&lines, call, started).await, Filters::default()));
@@ -80,11 +85,25 @@ pub async fn collect(errand: &Errand, call: &Call, items: &[Item]) -> Result<(Co
     all.status = shared_status(&lines);
     let mut collected = Collected::of_document(all, AttemptSummary::since(started));
     if !named.is_empty() {
-        let named = named.join(", ");
         collected.summary.warning.add(format!("The items that failed or gave no body are not in jq's array: {named}"));
     }
     collected.failed = Some(failed);
     Ok((collected, errand.filters.clone()))
+}
+
+/// The first few, failures first.
+fn name_some(mut lines: Vec<&Line<'_>>, redactor: &Redactor) -> String {
+    lines.sort_by_key(|line| !line.has_no_answer());
+    let name = |line: &&Line<'_>| {
+        let mut text = json::text(line);
+        redactor.redact_text(&mut text);
+        quote_start(&text)
+    };
+    let mut names: Vec<_> = lines.iter().take(MOST_NAMED_FAILURES).map(name).collect();
+    if lines.len() > MOST_NAMED_FAILURES {
+        names.push(format!("and {} more", lines.len() - MOST_NAMED_FAILURES));
+    }
+    names.join(", ")
 }
 
 /// Does `work` for each item: several at a time or, if they write, in order and only until one fails.
