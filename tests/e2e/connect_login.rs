@@ -28,7 +28,7 @@ fn issuer_that_withholds(scope: &'static str) -> Server {
                 let back = [("code", field("scope")), ("state", field("state")), ("iss", own)];
                 Reply::redirect(302, url::Url::parse_with_params(&field("redirect_uri"), back).unwrap().as_str())
             }
-            "/token" if request.field("code").as_deref() == Some(scope) => {
+            "/token" if request.field("code").or(request.field("scope")).as_deref() == Some(scope) => {
                 Reply::json(400, json!({ "error": "invalid_scope" }))
             }
             "/token" => {
@@ -124,6 +124,22 @@ fn a_failed_login_for_more_scope_leaves_the_earlier_one() {
     ping(&mut host);
     assert_eq!(server.last().header("authorization"), Some(token.as_str()));
     assert_eq!(count(&issuer, "/authorize"), 2);
+}
+
+#[test]
+fn a_scope_that_a_client_was_refused_is_not_asked_for_when_it_renews() {
+    let (issuer, home) = (issuer_that_withholds("read write"), Home::guarded());
+    let (server, demands) = protected(&issuer);
+    let client = "oauth2 = { flow = 'client_credentials', client_id = 'mine', client_secret = 'client-secret' }";
+    home.configure(format!("[profile.p]\nbase_url = '{}'\nmcp = true\n{client}", server.url("/mcp")));
+    let mut host = connect(&home, &["p"]).initialized();
+    ping(&mut host);
+    let token = server.last().header("authorization").unwrap().to_owned();
+    assert!(host.request("write", json!({}))["error"]["message"].as_str().unwrap().contains("invalid_scope"));
+
+    demands.lock().revoked = Some(token);
+    ping(&mut host);
+    assert_eq!(issuer.last().field("scope").as_deref(), Some("read"));
 }
 
 #[test]

@@ -170,11 +170,8 @@ impl Profile {
         let provider =
             Provider { setup: context.setup.clone(), issuer, token_url, resource: resource.resource, scope, client };
         let client = context.client_at(&provider);
-        let key = provider.token_key();
-        known.provider = Some(provider);
         if config.flow == Flow::ClientCredentials {
-            self.remember(known).await?;
-            return self.redeem(sender, key, client, Grant::ClientCredentials).await;
+            return self.move_to(provider, known.pinned, sender, client, Grant::ClientCredentials).await;
         }
         let page = context.endpoint(metadata.endpoint("authorization_endpoint")?.url);
         page.admit(sender.settings(), None)?;
@@ -186,13 +183,25 @@ impl Profile {
             }
             grant => grant?,
         };
-        // The issuer is about to see the client. Any earlier login stands until the new one has its token.
-        self.remember(Known { pinned: known.pinned.clone(), ..self.known().await? }).await?;
+        self.move_to(provider, known.pinned, sender, after_consent(client), grant).await
+    }
+
+    /// Any earlier login stands until the new one has its token.
+    async fn move_to(
+        self: &Arc<Self>,
+        provider: Provider,
+        pinned: Option<(String, Url)>,
+        sender: &Sender,
+        client: OAuthClient,
+        grant: Grant,
+    ) -> Result<()> {
+        // The issuer sees the client even if it refuses it.
+        self.remember(Known { pinned: pinned.clone(), ..self.known().await? }).await?;
         let profile = Arc::clone(self);
         let own_sender = sender.clone();
         oauth::run_to_the_end(sender, async move {
-            profile.redeem(&own_sender, key, after_consent(client), grant).await?;
-            profile.remember(known).await
+            profile.redeem(&own_sender, provider.token_key(), client, grant).await?;
+            profile.remember(Known { pinned, provider: Some(provider) }).await
         })
         .await
     }
