@@ -119,7 +119,7 @@ fn another_servers_entry_is_never_replaced_and_the_same_servers_is_backed_up() {
     let home = Home::guarded();
     home.configure("[profile.hook]\nbase_url = 'https://a.example/mcp'\nmcp = true\n");
     let entry = |url: &str| json!({ "mcpServers": { "hook": { "url": url, "headers": { "x-key": "only copy" } } } });
-    let other = entry("https://other.example/mcp").to_string();
+    let other = entry("https://connect.other.example/http-mcp").to_string();
     let path = home.write(".cursor/mcp.json", &other);
     let refused = home.run(&["install", "cursor", "hook"]);
     assert!(String::from_utf8_lossy(&refused.stderr).contains("another server"));

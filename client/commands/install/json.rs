@@ -38,14 +38,15 @@ pub fn register(text: &str, section: &str, is_typed: bool, entry: &Entry) -> Res
     set(&server, "command", entry.command.as_str().into());
     // An entry from the Node server has that server's script here.
     let written = server.array_value("args").and_then(|it| serde_json::from_str::<Vec<String>>(&it.to_string()).ok());
-    if written.as_ref() != Some(&entry.arguments) {
+    let had_our_arguments = written.as_ref() == Some(&entry.arguments);
+    if !had_our_arguments {
         set(&server, "args", CstInputValue::Array(entry.arguments.iter().map(|it| it.as_str().into()).collect()));
     }
     let env = child(&server, "env")?;
     for (name, value) in entry.env.iter().filter(|(name, _)| env.get(name).is_none()) {
         env.append(name, value.as_str().into());
     }
-    Ok(Edited { text: root.to_string(), former_entry })
+    Ok(Edited { text: root.to_string(), former_entry, had_our_arguments })
 }
 
 fn set(object: &CstObject, name: &str, value: CstInputValue) {

@@ -43,6 +43,8 @@ struct Edited {
     text: String,
     /// Whatever stood under the entry's name before.
     former_entry: String,
+    /// Whether that had the arguments that ours has.
+    had_our_arguments: bool,
 }
 
 const PROXY_VARIABLES: [&str; 8] =
@@ -133,11 +135,12 @@ pub fn run(host: Host, remote: Option<String>, only_print: bool) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::NotFound => String::new(),
         read => read.with_context(untouched)?,
     };
-    let Edited { text: after, former_entry } = host.register(&before, &entry).with_context(untouched)?;
+    let Edited { text: after, former_entry, had_our_arguments } =
+        host.register(&before, &entry).with_context(untouched)?;
     if after == before {
         return say(format_args!("{name} is already registered in {}", path.display()));
     }
-    let was_ours = former_entry.is_empty() || (former_entry.contains(NAME) && former_entry.contains("connect"));
+    let was_ours = former_entry.is_empty() || (former_entry.contains(NAME) && had_our_arguments);
     if let Some(url) = server_url
         && !was_ours
     {

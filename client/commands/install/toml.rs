@@ -20,7 +20,8 @@ pub fn register(text: &str, entry: &Entry) -> Result<Edited> {
         server.insert("command", value(&entry.command));
     }
     let written = server.get("args").and_then(Item::as_array).into_iter().flatten().map(|it| it.as_str());
-    if !written.eq(entry.arguments.iter().map(|it| Some(it.as_str()))) {
+    let had_our_arguments = written.eq(entry.arguments.iter().map(|it| Some(it.as_str())));
+    if !had_our_arguments {
         server.insert("args", value(Array::from_iter(&entry.arguments)));
     }
     let forwarded = server.entry("env_vars").or_insert(value(Array::new())).as_array_mut();
@@ -36,7 +37,7 @@ pub fn register(text: &str, entry: &Entry) -> Result<Edited> {
             env.insert(name, value(text));
         }
     }
-    Ok(Edited { text: document.to_string(), former_entry })
+    Ok(Edited { text: document.to_string(), former_entry, had_our_arguments })
 }
 
 fn child<'a>(parent: &'a mut dyn TableLike, name: &str) -> Result<&'a mut dyn TableLike> {
