@@ -81,6 +81,14 @@ impl Object {
     pub fn insert(&mut self, key: EcoString, value: Value) {
         *self.place_of(key) = value;
     }
+
+    /// `stays` has a verdict for each position.
+    pub fn retain(&mut self, stays: &[bool]) {
+        let mut verdicts = stays.iter();
+        Rc::make_mut(&mut self.keys).retain(|_| verdicts.next() == Some(&true));
+        let mut verdicts = stays.iter();
+        self.values.retain(|_| verdicts.next() == Some(&true));
+    }
 }
 
 /// In any order.

@@ -123,13 +123,12 @@ impl Value {
             };
             stays.get_mut(places).unwrap_or_default().fill(false);
         }
-        let mut verdicts = stays.into_iter();
         match self {
-            Self::Array(items) => Rc::make_mut(items).retain(|_| verdicts.next() == Some(true)),
-            Self::Object(object) => {
-                let kept = object.iter().filter(|_| verdicts.next() == Some(true));
-                *object = Rc::new(kept.map(|(key, value)| (key.clone(), value.clone())).collect());
+            Self::Array(items) => {
+                let mut verdicts = stays.into_iter();
+                Rc::make_mut(items).retain(|_| verdicts.next() == Some(true));
             }
+            Self::Object(object) => Rc::make_mut(object).retain(&stays),
             _ => {}
         }
         Ok(())
