@@ -142,17 +142,14 @@ pub fn send(verb: Option<&str>, Request { target }: Request) -> Result<()> {
                 Some(head) => printer.begin(head)?,
                 None => printer.writer.open()?,
             }
-            match body_encoding {
-                Some(BodyEncoding::Base64) => printer.writer.write(&BASE64_STANDARD.decode(body)?)?,
-                _ => printer.writer.write_lines(body)?,
-            }
+            printer.write_whole(body, body_encoding.as_ref())?;
         }
         // A file is not replaced by part of an answer.
         Err(error)
             if printer.writer.is_stdout()
-                && let Some(Failure { body: Some(lines), .. }) = error.downcast_ref() =>
+                && let Some(Failure { body: Some(body), body_encoding, .. }) = error.downcast_ref() =>
         {
-            printer.writer.write_lines(lines)?
+            printer.write_whole(body, body_encoding.as_ref())?
         }
         _ => {}
     }
@@ -173,6 +170,12 @@ struct Printer {
 }
 
 impl Printer {
+    fn write_whole(&mut self, body: &str, encoding: Option<&BodyEncoding>) -> Result<()> {
+        match encoding {
+            Some(BodyEncoding::Base64) => self.writer.write(&BASE64_STANDARD.decode(body)?),
+            _ => self.writer.write_lines(body),
+        }
+    }
     fn begin(&mut self, head: &Head) -> Result<()> {
         self.status = head.status;
         let lines = body::head_lines(head);

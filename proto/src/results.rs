@@ -50,11 +50,13 @@ pub struct Failure {
     /// What had come before it failed.
     #[serde(skip_serializing)]
     pub body: Option<String>,
+    #[serde(skip_serializing)]
+    pub body_encoding: Option<BodyEncoding>,
 }
 
 impl Failure {
     pub fn new(kind: ErrorKind, message: impl Display) -> Self {
-        Self { kind, message: message.to_string(), status: None, approval_id: None, body: None }
+        Self { kind, message: message.to_string(), status: None, approval_id: None, body: None, body_encoding: None }
     }
 }
 

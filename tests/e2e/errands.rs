@@ -199,6 +199,19 @@ fn slurp_names_the_items_that_gave_no_value_and_each_shows_headers_that_were_ask
 }
 
 #[test]
+fn slurp_names_failures_first_and_counts_the_items_that_it_does_not_name() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/ok" => Reply::json(200, json!(1)),
+        "/bad" => Reply::status(403),
+        _ => Reply::status(204),
+    });
+    let each = json!(["ok", 1, 2, 3, 4, 5, 6, 7, "bad"]);
+    let call = json!({ "url": server.url("/{}"), "each": each, "slurp": true, "jq": "length" });
+    let result = Home::new().agent().call(call).warns("and 3 more");
+    assert!(result["warning"].as_str().unwrap().contains(r#"array: {"item":"bad""#), "{result}");
+}
+
+#[test]
 fn until_is_not_judged_on_part_of_a_body() {
     let server = Server::serving("application/x-ndjson", "{\"done\":true}\n".repeat(100) + "{\"done\":false}\n");
     let home = Home::new();
@@ -243,6 +256,14 @@ fn the_command_line_gets_large_listings_whole_and_keeps_the_pages_before_an_erro
     let output = Home::new().run(&["get", &server.url("/1"), "--max-pages", "9"]);
     assert!(String::from_utf8_lossy(&output.stderr).contains("page 5") && !output.status.success());
     assert_eq!(String::from_utf8_lossy(&output.stdout).lines().count(), 4);
+}
+
+#[test]
+fn the_command_line_prints_a_binary_body_as_bytes_when_it_fails_too() {
+    let bytes = b"\x89\0\x01\x02\x80\0\x03".repeat(3);
+    let server = Server::serving("application/octet-stream", bytes.clone());
+    let output = Home::new().run(&["get", &server.url("/"), "--until", ".a"]);
+    assert_eq!((output.status.success(), output.stdout), (false, bytes));
 }
 
 #[test]
