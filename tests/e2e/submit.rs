@@ -86,3 +86,20 @@ fn slurp_gives_jq_the_array_of_each_pages_forms() {
     let filters = json!({ "format": "forms", "slurp": true, "jq": ".[0][0].method" });
     assert_eq!(home.agent().filter(&echo, "text/html", "<form method=post></form>", filters).body(), "\"POST\"");
 }
+
+#[test]
+fn each_item_sees_the_changes_before_it_though_the_user_has_rules() {
+    let saved = parking_lot::Mutex::new(["0".to_owned(), "0".to_owned()]);
+    let server = Server::new(move |request| {
+        if request.method == "POST" {
+            *saved.lock() = ["a", "b"].map(|name| request.field(name).unwrap());
+        }
+        let [a, b] = &*saved.lock();
+        Reply::of("text/html", format!("<form method=post><input name=a value={a}><input name=b value={b}></form>"))
+    });
+    let home = Home::new();
+    home.configure("[defaults]\nconfirm = ['DELETE *']");
+    let each = json!([{ "form": { "a": "1" } }, { "form": { "b": "2" } }]);
+    home.agent().ok(json!({ "url": server.url("/"), "submit": "form", "each": each }));
+    assert_eq!(server.last().text(), "a=1&b=2");
+}

@@ -33,7 +33,12 @@ impl Errand {
             };
             built.messages = self.steps.messages.clone().unwrap_or_default().into();
 
-            guarded.extend(consent.examine(&built).await?);
+            match consent.examine(&built).await? {
+                Some(needs_approval) => guarded.push(needs_approval),
+                // Earlier items may change the page, so a form that nobody must see is filled in again in its turn.
+                None if request.number > 0 => consent.forget_form(request.number),
+                None => {}
+            }
         }
         if let Ok(label) = crate::call::label(call, first).await {
             call.ticket().set_label(label);

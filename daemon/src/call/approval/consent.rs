@@ -105,6 +105,13 @@ impl Consent {
         }
     }
 
+    pub fn forget_form(&self, item: usize) {
+        let draft = &mut self.state.lock().draft;
+        if let Some(filled) = draft.forms.remove(&item) {
+            draft.bytes -= filled.content.bytes_held();
+        }
+    }
+
     /// Whether any of the rules that may bind a request to this target is such.
     pub fn has_rules(&self, target: &Target, are_such: impl Fn(&Rules) -> bool) -> bool {
         let Ok(config) = self.config.last_good() else { return false };
