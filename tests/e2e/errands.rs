@@ -276,3 +276,66 @@ fn the_command_line_saves_a_forms_binary_answer_as_bytes() {
     stdout(home.run(&["post", &server.url("/"), "--submit", "form", "-o", "out.pdf"]));
     assert_eq!(fs::read(home.path("out.pdf")).unwrap(), noise(300));
 }
+
+/// `/NAME` is the first of three pages, and the second page of `bad` fails.
+fn listings() -> Server {
+    Server::new(|request| {
+        let (name, page) = request.target.split_once('?').unwrap_or((&request.target, "1"));
+        match (name, page.parse::<u8>().unwrap()) {
+            ("/bad", 2) => Reply::status(500),
+            (_, 3) => Reply::json(200, json!(3)),
+            (_, page) => Reply::json(200, json!(page)).header("link", format!("<{name}?{}>; rel=next", page + 1)),
+        }
+    })
+}
+
+#[test]
+fn an_item_whose_listing_is_not_whole_says_so() {
+    let (server, home) = (listings(), Home::new());
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/{}"), "each": ["x", "bad"], "max_pages": 2 });
+    let shown = agent.ok(call.clone());
+    let [stopped, broken] = &lines(&shown["body"])[..] else { panic!("{shown}") };
+    assert_eq!((&shown["complete"], &stopped["complete"]), (&json!(false), &json!(false)));
+    assert_eq!((&broken["status"], &broken["body"]), (&json!(500), &json!("1")));
+    assert_eq!(broken["next_url"], server.url("/bad?2"));
+
+    let summed = agent.call(merged(&call, json!({ "slurp": true, "jq": "add" }))).warns("more pages");
+    assert_eq!((&summed["body"], &summed["complete"], &summed["failed"]), (&json!("3"), &json!(false), &json!(1)));
+
+    let saved = agent.ok(merged(&call, json!({ "action": "download", "output_path": "{}.json" })));
+    let file = &lines(&saved["body"])[0];
+    assert_eq!((&file["complete"], &file["next_url"]), (&json!(false), &json!(server.url("/x?3"))));
+}
+
+#[test]
+fn a_view_of_a_job_says_that_it_is_only_a_part() {
+    let (server, home) = (listings(), Home::new());
+    let mut agent = home.agent();
+    for (path, words) in [("/bad", "ended in an error"), ("/x", "stopped at `max_pages`")] {
+        let job = agent.ok(json!({ "url": server.url(path), "max_pages": 2, "background": true }));
+        agent.read(json!({ "id": job["job_id"], "jq": "add", "slurp": true })).warns(words);
+    }
+}
+
+#[test]
+fn an_item_that_never_got_ready_is_not_summed_and_fails_the_command() {
+    let server = Server::new(|request| Reply::json(200, json!({ "ready": request.target == "/a", "n": 1 })));
+    let home = Home::new();
+    let call = json!({
+        "url": server.url("/{}"), "each": ["a", "b"], "until": ".ready", "wait_seconds": 1, "every_ms": 2000,
+        "slurp": true, "jq": "map(.n) | add",
+    });
+    let summed = home.agent().call(call).warns(r#""item":"b""#);
+    assert_eq!((&summed["body"], &summed["failed"]), (&json!("1"), &json!(1)));
+
+    let waiting = ["--each", "a", "--each", "b", "--until", ".ready", "--wait-seconds", "1"];
+    assert_eq!(home.run(&[&["get", &server.url("/{}")], &waiting[..]].concat()).status.code(), Some(28));
+}
+
+#[test]
+fn slurp_runs_jq_when_no_item_has_a_body() {
+    let server = Server::new(|_| Reply::status(204));
+    let call = json!({ "url": server.url("/{}"), "each": [1, 2], "slurp": true, "jq": "length" });
+    assert_eq!(Home::new().agent().call(call).warns("gave no body")["body"], "0");
+}

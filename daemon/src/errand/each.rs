@@ -3,17 +3,11 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
-use futures_util::future::BoxFuture;
-use futures_util::stream::{self, StreamExt};
-use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
-use serde_with::skip_serializing_none;
-use url::Url;
-
-use super::plan::{Errand, Item};
+use super::one::check_is_whole;
+use super::plan::{Ending, Errand, Item};
+use super::report::take_report_fields;
 use crate::budget::Growth;
-use crate::call::{AttemptSummary, Call, Collected, is_write};
+use crate::call::{AttemptSummary, Call, Collected, PagesRead, is_write};
 use crate::config::MAX_BODY;
 use crate::document::{Document, RawBody};
 use crate::error::{Because, Details, Error, Kind, Result, quote_start};
@@ -22,6 +16,14 @@ use crate::filter::Filters;
 use crate::json;
 use crate::redact::Redactor;
 use crate::responses::{Excerpt, ViewRequest};
+use crate::warnings::Warnings;
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, StreamExt};
+use http_mcp_proto::results::SavedFile;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use serde_with::skip_serializing_none;
 
 const AT_A_TIME: usize = 8;
 const MOST_NAMED_FAILURES: usize = 5;
@@ -37,7 +39,10 @@ pub(super) struct Line<'a> {
     done: Option<bool>,
     #[serde(flatten)]
     excerpt: Option<Excerpt>,
-    next_url: Option<Url>,
+    #[serde(skip_serializing_if = "Warnings::is_empty", serialize_with = "Warnings::as_one_text")]
+    warning: Warnings,
+    #[serde(flatten)]
+    pages: PagesRead,
     hint: Option<String>,
     trace: Option<Vec<TracedHop>>,
     path: Option<String>,
@@ -50,8 +55,8 @@ pub(super) struct Line<'a> {
 }
 
 impl Line<'_> {
-    pub fn of_file(status: u16, path: String) -> Self {
-        Self { status: Some(status), path: Some(path), ..Self::default() }
+    pub fn of_file(SavedFile { status, path, .. }: SavedFile, pages: PagesRead, warning: Warnings) -> Self {
+        Self { status: Some(status), path: Some(path), pages, warning, ..Self::default() }
     }
 
     fn has_failed(&self) -> bool {
@@ -60,6 +65,10 @@ impl Line<'_> {
 
     fn has_no_answer(&self) -> bool {
         self.has_failed() || self.status >= Some(300)
+    }
+
+    fn has_more_pages(&self) -> bool {
+        self.pages.complete == Some(false)
     }
 
     /// A filter's failure says nothing against the request.
@@ -74,21 +83,35 @@ pub async fn collect(errand: &Errand, call: &Call, items: &[Item]) -> Result<(Co
     // A misspelt filter must not cost a thousand requests.
     call.responses().check(&errand.filters, call.allowance()).await?;
     let mut lines = run(errand, call, items, |item| Box::pin(read_item(errand, call, item))).await;
-    let left_out: Vec<_> = lines.iter().filter(|line| line.document.is_none()).collect();
-    let failed = left_out.iter().filter(|line| line.has_no_answer()).count();
-    let named = name_some(left_out, &call.redactor().await);
-    let mut documents = lines.iter_mut().filter_map(|line| line.document.take());
-    let Some(mut all) = documents.next() else {
+    if !errand.filters.slurp || lines.iter().all(Line::has_failed) {
         return Ok((as_lines(&lines, call, started).await, Filters::default()));
-    };
-    documents.for_each(|document| all.append(document));
-    all.status = shared_status(&lines);
-    let mut collected = Collected::of_document(all, AttemptSummary::since(started));
-    if !named.is_empty() {
-        collected.summary.warning.add(format!("The items that failed or gave no body are not in jq's array: {named}"));
     }
-    collected.failed = Some(failed);
-    Ok((collected, errand.filters.clone()))
+    Ok((as_array(&mut lines, call, started).await, errand.filters.clone()))
+}
+
+/// For `slurp`: the items' bodies as one document, and a word on each that is not whole in it.
+async fn as_array(lines: &mut [Line<'_>], call: &Call, started: Instant) -> Collected {
+    let redactor = call.redactor().await;
+    let left_out = name_some(lines.iter().filter(|line| line.document.is_none()).collect(), &redactor);
+    let unfinished = name_some(lines.iter().filter(|line| line.has_more_pages()).collect(), &redactor);
+    let documents = lines.iter_mut().filter_map(|line| line.document.take());
+    let all = documents.reduce(|mut all, document| {
+        all.append(document);
+        all
+    });
+    let mut all = all.unwrap_or_else(|| json_lines(String::new(), &redactor));
+    all.status = shared_status(lines);
+    let mut collected = Collected::of_document(all, AttemptSummary::since(started));
+    let warning = &mut collected.summary.warning;
+    if !left_out.is_empty() {
+        warning.add(format!("The items that failed or gave no body are not in jq's array: {left_out}"));
+    }
+    if !unfinished.is_empty() {
+        warning.add(format!("These items have more pages than jq's array holds: {unfinished}"));
+        collected.pages.complete = Some(false);
+    }
+    collected.failed = Some(lines.iter().filter(|line| line.has_no_answer()).count());
+    collected
 }
 
 /// The first few, failures first.
@@ -141,25 +164,23 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
     if call.allowance().bytes() as u64 > 2 * MAX_BODY {
         return Err(Kind::TooLarge.because("not sent, since the earlier items came to too much; filter each body"));
     }
-    let Collected { mut document, head, pages, late_error, summary, done, .. } =
-        errand.collect_one(call, &item.request).await?;
+    let collected = errand.collect_one(call, &item.request).await?;
+    // Nobody will see this item's own `done` or `aborted_reason`.
+    if (errand.filters.slurp || matches!(errand.ending, Ending::Save(_))) && !collected.document.is_error() {
+        check_is_whole(&collected)?;
+    }
+    let Collected { mut document, head, pages, mut late_error, summary, done, .. } = collected;
     let mut line = Line {
-        status: document.status,
+        status: late_error.as_mut().and_then(take_report_fields).or(document.status),
         headers: head.filter(|_| errand.asks_for_headers(&item.request.spec)).map(|head| head.headers),
         done,
-        next_url: pages.next_url,
+        pages,
         hint: summary.hint,
         trace: summary.trace,
         ..Line::default()
     };
-    if let Some(error) = late_error {
-        return Err(error);
-    }
     document.warnings.add_all(summary.warning);
     if errand.filters.slurp && !document.is_error() {
-        if document.aborted.is_some_and(|reason| reason != http_mcp_proto::results::AbortReason::MaxEvents) {
-            return Err(Kind::TooLarge.because("the body did not arrive whole; raise `timeout` or `max_body_bytes`"));
-        }
         let has_value = document.status < Some(300) && !document.data.as_bytes().trim_ascii().is_empty();
         return Ok(Line { document: has_value.then_some(document), ..line });
     }
@@ -167,23 +188,23 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
     let size = document.size();
     let view = ViewRequest { filters: errand.filters.clone(), ..ViewRequest::default() };
     let shown = call.responses().show(document, view, &call.viewer().await).await;
-    let (excerpt, attachment) = shown.map_err(|error| error.with(|details| details.status = line.status))?;
+    let (mut excerpt, attachment) = shown.map_err(|error| {
+        late_error.iter().fold(error.with(|details| details.status = line.status), Error::add_sentence)
+    })?;
+    line.warning = std::mem::take(&mut excerpt.warning);
     let is_one_value = is_json && !attachment.body.is_empty() && !attachment.body.contains('\n');
     let as_text = || serde_json::value::to_raw_value(&attachment.body).ok();
     line.body =
         if is_one_value { RawValue::from_string(attachment.body.clone()).ok().or_else(as_text) } else { as_text() };
     call.allowance().give_back(size);
     call.allowance().grow(attachment.body.len(), Growth::Large).await?;
-    Ok(Line { excerpt: Some(excerpt), was_redacted: attachment.was_redacted, ..line })
+    Ok(Line { error: late_error, excerpt: Some(excerpt), was_redacted: attachment.was_redacted, ..line })
 }
 
 /// The lines as a document. It counts as an error only if all of them failed.
 pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) -> Collected {
     let text = lines.iter().map(json::text).collect::<Vec<_>>().join("\n");
-
-    let url = "about:blank".parse().expect("a valid URL");
-    let body = RawBody::made_by_us(url, 0, "application/x-ndjson", text.into());
-    let mut document = Document::decode(body, &*call.redactor().await);
+    let mut document = json_lines(text, &call.redactor().await);
     document.redacted |= lines.iter().any(|line| line.was_redacted);
     document.status = shared_status(lines);
     let failed = lines.iter().filter(|line| line.has_failed()).count();
@@ -196,7 +217,18 @@ pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) 
         collected.late_error = Some(error.add_sentence("Every item failed"));
     }
     collected.failed = Some(failed);
+    if lines.iter().any(|line| line.done == Some(false) && !line.has_failed()) {
+        collected.done = Some(false);
+    }
+    if lines.iter().any(Line::has_more_pages) {
+        collected.pages.complete = Some(false);
+    }
     collected
+}
+
+fn json_lines(text: String, redactor: &Redactor) -> Document {
+    let url = "about:blank".parse().expect("a valid URL");
+    Document::decode(RawBody::made_by_us(url, 0, "application/x-ndjson", text.into()), redactor)
 }
 
 /// The one that all the items have, if they do.

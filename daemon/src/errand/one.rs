@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
+use http_mcp_proto::results::AbortReason;
+
 use super::plan::{Ending, Errand, ErrandRequest};
 use super::submit::fill_form;
 use super::until::Until;
 use crate::api_documents;
 use crate::call::{Call, Collected, IntoMemory, Limits, OverWebSocket, RequestSpec, Target, USUAL_LIMIT, execute};
 use crate::config::MAX_BODY;
-use crate::error::Result;
+use crate::error::{Because, Kind, Result};
 use crate::filter::Format;
 
 impl Errand {
@@ -82,5 +84,21 @@ impl Errand {
                 && filters.jq.is_none()
                 && filters.select.is_none(),
         }
+    }
+}
+
+/// For what is saved or summed, where a part would pass for the whole.
+pub(super) fn check_is_whole(Collected { document, late_error, done, .. }: &Collected) -> Result<()> {
+    if let Some(error) = late_error {
+        return Err(error.clone());
+    }
+    match document.aborted {
+        _ if *done == Some(false) => Err(Kind::Timeout.because("`until` did not hold in time")),
+        Some(AbortReason::MaxBody) => Err(Kind::TooLarge.because("the body is over its limit; raise `max_body_bytes`")),
+        // That is how listening to a WebSocket ends.
+        Some(AbortReason::Timeout) if document.status != Some(101) => {
+            Err(Kind::Timeout.because("the body did not arrive within `timeout`"))
+        }
+        _ => Ok(()),
     }
 }

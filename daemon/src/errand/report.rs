@@ -41,12 +41,27 @@ enum ShownHead {
     Brief { status: Option<u16>, url: Option<String>, headers: Option<Map<String, Value>> },
 }
 
+/// Clears the fields that a report has of its own, and gives the status among them.
+pub fn take_report_fields(error: &mut Error) -> Option<u16> {
+    error.details.attempts = None;
+    error.details.aborted_reason = None;
+    error.details.errors.clear();
+    error.details.status.take()
+}
+
 pub async fn show(call: &Call, collected: Collected, filters: Filters, presentation: &Presentation) -> Result<Output> {
     let Collected { mut document, head, redirects, pages, mut late_error, mut summary, done, failed, .. } = collected;
     let is_brief = presentation.is_brief(call);
     let mut status = document.status;
     let mut verdict = if document.is_error() { Verdict::ErrorStatus } else { Verdict::Success };
     document.is_brief = is_brief;
+    if call.journal().is_some() {
+        // A view by `http_read` may be all that is ever seen of a job.
+        document.warnings.add_all(summary.warning.clone());
+        if late_error.is_some() {
+            document.warnings.add("The job ended in an error, so this is only what came before that");
+        }
+    }
     let view = ViewRequest {
         filters,
         offset: 0,
@@ -76,11 +91,7 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
     };
     if let Some(error) = &mut late_error {
         verdict = Verdict::Error(error.kind);
-        // The report has these fields of its own.
-        status = error.details.status.take().or(status);
-        error.details.attempts = None;
-        error.details.aborted_reason = None;
-        error.details.errors.clear();
+        status = take_report_fields(error).or(status);
     }
     call.note_any_failure(late_error.as_ref()).await;
     report.error = late_error.as_ref();

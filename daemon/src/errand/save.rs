@@ -2,16 +2,17 @@
 
 use std::time::Instant;
 
-use http_mcp_proto::results::{AbortReason, SavedFile};
+use http_mcp_proto::results::SavedFile;
 use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use super::each::{self, Line};
+use super::one::check_is_whole;
 use super::plan::{Ending, Errand, ErrandRequest, Item, Presentation, Requests};
 use super::report;
 use crate::call::{AttemptSummary, Call, Collected, IntoFile, PagesRead, execute, refused_status};
 use crate::document::Data;
-use crate::error::{Because, Kind, Result, internal};
+use crate::error::{Result, internal};
 use crate::files::DownloadWriter;
 use crate::filter::Filters;
 use crate::redact::MARK;
@@ -70,8 +71,8 @@ async fn save_each(errand: &Errand, call: &Call, items: &[Item], file: &IntoFile
         file.destination.path = item.output_path.clone().unwrap_or_default();
         let request = item.request.clone();
         async move {
-            let SavedFile { status, path, .. } = save_one(errand, call, &request, file).await?.file;
-            Ok(Line::of_file(status, path))
+            let Report { file, pages, summary, .. } = save_one(errand, call, &request, file).await?;
+            Ok(Line::of_file(file, pages, summary.warning))
         }
     };
     let lines = each::run(errand, call, items, |item| Box::pin(save(item))).await;
@@ -85,7 +86,10 @@ async fn write_view(
     filters: Filters,
     file: &IntoFile,
 ) -> Result<Report> {
-    check_is_whole(&collected)?;
+    if let (None, Some(status @ 300..)) = (&collected.late_error, collected.document.status) {
+        return Err(refused_status(status));
+    }
+    check_is_whole(&collected).map_err(|error| error.add_sentence("Nothing was saved"))?;
     let Collected { document, raw_body, head, pages, mut summary, failed, .. } = collected;
     let status = document.status.unwrap_or(200);
     let (bytes, was_redacted) = match document.data {
@@ -116,21 +120,4 @@ async fn write_view(
         pages,
         summary,
     })
-}
-
-/// A file is saved whole or not at all.
-fn check_is_whole(collected: &Collected) -> Result<()> {
-    let document = &collected.document;
-    let unsaved = |kind: Kind, why: &str| Err(kind.because(format!("{why}, so nothing was saved")));
-    match (&collected.late_error, document.status) {
-        (Some(error), _) => Err(error.clone().add_sentence("Nothing was saved")),
-        (None, Some(status @ 300..)) => Err(refused_status(status)),
-        _ if collected.done == Some(false) => unsaved(Kind::Timeout, "`until` did not hold in time"),
-        _ if document.aborted == Some(AbortReason::MaxBody) => unsaved(Kind::TooLarge, "the body is over its limit"),
-        // That is how listening to a WebSocket ends.
-        _ if document.aborted == Some(AbortReason::Timeout) && document.status != Some(101) => {
-            unsaved(Kind::Timeout, "the body did not arrive within `timeout`")
-        }
-        _ => Ok(()),
-    }
 }
