@@ -163,3 +163,43 @@ fn a_command_that_is_not_understood_points_at_the_place_and_sends_nothing() {
     }
     assert_eq!(server.connections(), 0);
 }
+
+#[test]
+fn a_header_beside_a_pasted_command_replaces_its_own() {
+    let (server, home) = (Server::plain(), Home::new());
+    let command = format!("curl {} -u a:b -H 'X-Key: old' -d a", server.url("/"));
+    let headers = json!({ "authorization": "Bearer new", "x-key": "new", "content-type": "text/new" });
+    home.agent().ok(json!({ "curl": command, "headers": headers }));
+    for name in ["authorization", "x-key", "content-type"] {
+        let sent: Vec<_> = server.last().headers.into_iter().filter(|(sent, _)| sent == name).collect();
+        assert_eq!(json!(sent), json!([[name, headers[name]]]));
+    }
+}
+
+#[test]
+fn options_have_curls_short_forms() {
+    let (server, home) = (Server::plain(), Home::new());
+    let command = format!("curl {} --url-query '+a=b%20c' -r 5 -e 'http://a.example/;auto'", server.url("/"));
+    home.agent().ok(json!({ "curl": command }));
+    let sent = server.last();
+    assert_eq!(sent.target, "/?a=b%20c");
+    assert_eq!([sent.header("range"), sent.header("referer")], [Some("bytes=5-"), Some("http://a.example/")]);
+}
+
+#[test]
+fn a_command_follows_no_redirect_that_would_repeat_its_method_or_pass_on_its_secret() {
+    let home = Home::new();
+    let mut agent = home.agent();
+    let call = json!({ "action": "as_curl", "method": "POST", "url": "https://a.example/" });
+    let mut command = |more| agent.ok(merged(&call, more))["command"].as_str().unwrap().to_owned();
+    for (more, follows) in [
+        (json!({ "bearer": "t", "json": {} }), true),
+        (json!({ "method": "DELETE" }), false),
+        (json!({ "headers": { "x-api-key": "k" } }), false),
+    ] {
+        let command = command(more);
+        assert_eq!(command.contains(" -L "), follows, "{command}");
+    }
+    assert!(command(json!({ "multipart": { "password": "p" } })).contains("WARNING"));
+    agent.call(merged(&call, json!({ "multipart": { "a=b": "c" } }))).fails("invalid_argument", "`=`");
+}

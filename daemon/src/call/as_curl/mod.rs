@@ -10,9 +10,9 @@ use shell::Word;
 use super::content::{name_and_type, read_data};
 use super::prepare::{Prepared, prepare};
 use super::{Call, Content, Part, RequestSpec};
-use crate::error::Result;
+use crate::error::{Result, invalid};
 use crate::fetch::{Request, SessionCookies, is_secret_name};
-use crate::redact::Redactor;
+use crate::redact::{MARK, Redactor};
 
 /// curl asks permission with `Expect` before it sends this much, and we never do.
 const EXPECT_THRESHOLD: usize = 1 << 20;
@@ -23,7 +23,10 @@ const HOLDS_SECRETS: &str = "WARNING: this command holds credentials or cookies,
 pub async fn as_curl(call: &Call, spec: RequestSpec, shell: Shell) -> Result<(String, bool)> {
     let Prepared { mut request, mut content, profile } = prepare(call, spec).await?;
     SessionCookies::default().for_hop(call.sender(), &request).await?.add_to(&mut request.headers);
-    if matches!(content, Content::None) && matches!(request.method, Method::POST | Method::PUT | Method::PATCH) {
+    let has_no_parts = matches!(&content, Content::Multipart(parts) if parts.is_empty());
+    if (has_no_parts || matches!(content, Content::None))
+        && matches!(request.method, Method::POST | Method::PUT | Method::PATCH)
+    {
         content = Content::bytes(Bytes::new());
     }
     let lacks_type =
@@ -52,11 +55,17 @@ pub async fn as_curl(call: &Call, spec: RequestSpec, shell: Shell) -> Result<(St
 }
 
 fn request_words(request: &Request, has_body: bool) -> Vec<Word> {
+    // With -X, curl would keep the method after a redirect that changes it.
+    let names_method =
+        !matches!((&request.method, has_body), (&Method::GET | &Method::HEAD, false) | (&Method::POST, true));
     let mut words: Vec<Word> = vec!["-g".into()];
     if !request.headers.contains_key(header::RANGE) {
         words.push("--compressed".into());
     }
-    if let Some(most) = request.max_redirects {
+    if let Some(most) = request.max_redirects
+        && !names_method
+        && !has_secret_that_curl_passes_on(request)
+    {
         words.extend(["-L".into(), "--max-redirs".into(), most.to_string().into()]);
     }
     if request.skip_verification {
@@ -65,15 +74,20 @@ fn request_words(request: &Request, has_body: bool) -> Vec<Word> {
     if request.http1_only {
         words.push("--http1.1".into());
     }
-    // With -X, curl would keep the method after a redirect that changes it.
-    match (&request.method, has_body) {
-        (&Method::GET, false) | (&Method::POST, true) => {}
-        (&Method::HEAD, false) => words.push("-I".into()),
-        (method, _) => words.extend(["-X".into(), method.as_str().into()]),
+    if names_method {
+        words.extend(["-X".into(), request.method.as_str().into()]);
+    } else if request.method == Method::HEAD {
+        words.push("-I".into());
     }
     words.push(request.url.as_str().into());
     words.extend(request.headers.iter().map(|(name, value)| Word::Header(header_line(name.as_str(), value))));
     words
+}
+
+/// curl keeps only these two headers from another origin.
+fn has_secret_that_curl_passes_on(request: &Request) -> bool {
+    let mut others = request.headers.iter().filter(|(name, _)| ![header::AUTHORIZATION, header::COOKIE].contains(name));
+    others.any(|(name, value)| is_secret_name(name.as_str()) || value.to_str().is_ok_and(|text| text.contains(MARK)))
 }
 
 async fn body_words(call: &Call, content: Content) -> Result<Vec<Word>> {
@@ -92,6 +106,11 @@ async fn body_words(call: &Call, content: Content) -> Result<Vec<Word>> {
         Content::File(path) => words.extend(["--data-binary".into(), format!("@{}", absolute(&path)?).into()]),
         Content::Multipart(parts) => {
             for (name, part) in parts {
+                if name.contains('=') {
+                    return Err(invalid(
+                        "curl cannot send a multipart field with `=` in its name; send the request itself",
+                    ));
+                }
                 match part {
                     Part::Text { data, filename, content_type } => {
                         let text = String::from_utf8_lossy(&read_data(call, data).await?).into_owned();
@@ -116,8 +135,10 @@ async fn body_words(call: &Call, content: Content) -> Result<Vec<Word>> {
 
 fn holds_credentials(request: &Request, body: &[Word]) -> bool {
     let mentions_secret = |word: &Word| {
-        let Word::Body(bytes) = word else { return false };
-        let bytes = bytes.to_ascii_lowercase();
+        let bytes = match word {
+            Word::Body(bytes) => bytes.to_ascii_lowercase(),
+            Word::Plain(text) | Word::Header(text) => text.as_bytes().to_ascii_lowercase(),
+        };
         ["password", "secret", "token"].iter().any(|word| memchr::memmem::find(&bytes, word.as_bytes()).is_some())
     };
     request.secret_headers().next().is_some()

@@ -76,7 +76,10 @@ impl Interpreter {
                 self.implied.insert(header::AUTHORIZATION, basic(&account));
             }
             "oauth2-bearer" => self.imply("authorization", &format!("Bearer {value}"))?,
-            "user-agent" | "referer" => self.imply(name, &value)?,
+            "user-agent" => self.imply(name, &value)?,
+            "referer" if value == ";auto" => {}
+            "referer" => self.imply(name, value.strip_suffix(";auto").unwrap_or(&value))?,
+            "range" if !value.contains('-') => self.imply(name, &format!("bytes={value}-"))?,
             "range" => self.imply(name, &format!("bytes={value}"))?,
             "cookie" => self.cookie(&value)?,
             "data" | "data-ascii" | "data-binary" | "data-raw" | "data-urlencode" | "json" => {
@@ -89,6 +92,9 @@ impl Interpreter {
                 self.upload = Some(value.clone());
                 let file = self.file(&value, Reading::AsItIs)?;
                 self.data.push(Data(vec![file]));
+            }
+            "url-query" if let Some(as_it_is) = value.strip_prefix('+') => {
+                self.pasted.query.push(Data::of(as_it_is.to_owned()));
             }
             "url-query" => {
                 let pair = self.url_encoded(&value)?;

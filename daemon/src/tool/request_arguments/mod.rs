@@ -108,10 +108,12 @@ impl RequestArguments {
             return Err(invalid(format!("`curl` takes the place of `{name}`; give only one of them")));
         }
 
-        let mut headers = pasted.headers;
+        let mut own_headers = http::HeaderMap::new();
         for (name, value) in self.headers.unwrap_or_default().0 {
-            add_header(&mut headers, &name, &value)?;
+            add_header(&mut own_headers, &name, &value)?;
         }
+        let mut headers = pasted.headers;
+        headers.extend(own_headers);
         authorize(&mut headers, self.bearer, self.basic_auth)?;
 
         let has_pasted_body = !matches!(pasted.content, Content::None);
