@@ -20,6 +20,9 @@ fn a_table_as_people_save_it_reads_as_a_clean_one() {
         "region;sum\nnorth, east;1\nsüd;02\n",
         "region; sum\nnorth, east; 1\nsüd; 02\n",
         "region;sum;\nnorth, east;1;\nsüd;02;\n",
+        "region;sum\nnorth, east;1;\nsüd;02;\n",
+        "region, sum\n\"north, east\", \"1\"\nsüd, 02\n",
+        "\"region\", \"sum\"\n\"north, east\", 1\n\"süd\", \"02\"\n",
         "sep=;\nregion;sum\nnorth, east;1\nsüd;02\n",
         "region\tsum\nnorth, east\t1\nsüd\t02\n",
         "\n\nregion , sum\n\n\"north, east\",1\n,\nsüd,02\n\n",
@@ -36,6 +39,8 @@ fn a_table_as_people_save_it_reads_as_a_clean_one() {
     read("a,b\nx,1\ny,2\nTotal,3").warns("seems to be a total");
     read("a,b\n,kg\nx,1\ny,2").warns("may be units");
     read("a,b\n1,2\n3\n4,5").warns("lack fields");
+    read("a,b\n1,\"Heroes\" live\n").warns("line 2 goes on after its closing quote");
+    assert_eq!(read("a, b\n1, \"x, \"\"y\"\"\"\n").body(), r#"[{"a":"1","b":"x, \"y\""}]"#);
 }
 
 #[test]
@@ -124,6 +129,23 @@ fn a_quote_that_never_closes_does_not_swallow_the_rows_after_it() {
     let mut count = |table: &str| agent.filter(&echo, "text/csv", table, json!({ "jq": "length" }));
     count("a,b\n1,\"5 inch\n2,y\n3,z\n").fails("filter", "line 2 of the table opens a quote");
     assert_eq!(count("a,b\r\n1,5\"\r\n2,\"y\r\nz\"").body(), "2");
+}
+
+#[test]
+fn quotes_in_a_tsv_and_underscores_in_yaml_may_be_text() {
+    let (echo, home) = (Server::echo(), Home::new());
+    let mut agent = home.agent();
+    let mut titles = |table| agent.filter(&echo, "text/tab-separated-values", table, json!({ "jq": "map(.t)" })).body();
+    assert_eq!(
+        titles("n\tt\n1\t\"Heroes\n2\tLow\n3\t12\" single\n"),
+        json!(["\"Heroes", "Low", "12\" single"]).to_string()
+    );
+    assert_eq!(titles("n\tt\n1\t\"a\" or \"b\"\n"), json!(["\"a\" or \"b\""]).to_string());
+    assert_eq!(titles("n\tt\n1\t\"a\nb\"\n"), json!(["a\nb"]).to_string());
+    assert_eq!(
+        agent.filter(&echo, "application/yaml", "a: 2024_01_15", json!({ "jq": ".a" })).body(),
+        "\"2024_01_15\""
+    );
 }
 
 #[test]

@@ -14,6 +14,7 @@ pub fn read_yaml(text: &str) -> Filtered<Vec<Json>> {
         budget: None,
         strict_booleans: true,
         leading_zero_numbers_as_strings: true,
+        allow_numeric_underscores: false,
         duplicate_keys: serde_saphyr::DuplicateKeyPolicy::LastWins,
         with_snippet: false,
     };

@@ -1,6 +1,7 @@
 //! What `jq` gets from a body: each JSON value, event or message, or one table, document or text.
 
 mod documents;
+mod quotes;
 mod table;
 mod xml;
 

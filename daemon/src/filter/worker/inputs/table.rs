@@ -4,6 +4,8 @@ use std::collections::HashMap;
 
 use csv::{ReaderBuilder, StringRecord};
 
+use super::quotes;
+use crate::config::line_of;
 use crate::error::quote_start;
 use crate::filter::Parse;
 use crate::filter::worker::jq::{Object, Value};
@@ -19,6 +21,8 @@ struct Dialect {
     has_quotes: bool,
     /// The usual number of fields in a row.
     width: usize,
+    /// Less those at the end that are always blank.
+    used_width: usize,
 }
 
 pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
@@ -28,9 +32,25 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
         Some(([b's', b'e', b'p', b'=', separator], rest)) => (Some(std::slice::from_ref(separator)), rest),
         _ => (None, text),
     };
-    let dialect = Dialect::of(text, named.unwrap_or(if parse == Parse::Tsv { b"\t,;|" } else { b",;\t|" }), notes);
+    let separators = named.unwrap_or(if parse == Parse::Tsv { b"\t,;|" } else { b",;\t|" });
+    // Some people type a space after each separator.
+    let spaced = separators.iter().copied().find(|separator| quotes::is_spaced(text, *separator));
+    let tight = spaced.map(|separator| quotes::without_spaces_before(text, separator));
+    let fits_tight = spaced
+        .zip(tight.as_deref())
+        .filter(|(separator, tight)| Dialect::of(tight, separators, &mut Notes::default()).separator == *separator);
+    let text = fits_tight.map_or(text, |(_, tight)| tight);
+    let dialect = Dialect::of(text, separators, notes);
+    if dialect.has_quotes
+        && let Some(start) = quotes::first_stray(text, dialect.separator)
+    {
+        let line = line_of(text, Some(start..start)) + usize::from(named.is_some());
+        notes
+            .warnings
+            .add(format!("A field on line {line} goes on after its closing quote, and may be misread; {OTHER_WAY}"));
+    }
     let mut rows = dialect.rows(text);
-    let Some(header) = find_header(&mut rows, dialect.width, notes)? else { return Ok(Vec::new().into()) };
+    let Some(header) = find_header(&mut rows, dialect.used_width, notes)? else { return Ok(Vec::new().into()) };
     let rows: Vec<_> = rows.collect();
     let line_of = |row: &StringRecord| row.position().map_or(0, csv::Position::line) + u64::from(named.is_some());
     let last = rows.last().unwrap_or(&header);
@@ -38,12 +58,13 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
         return Err(format!("line {} of the table opens a quote that never closes; {OTHER_WAY}", line_of(last)));
     }
     warn_of_rows_that_are_no_data(&rows, notes);
-    // Some programs end each line with a separator, and some people type a space after each.
+    // Some programs end each line with a separator.
     let is_unused = |column: &usize| {
         !is_filled(&header[*column]) && rows.iter().all(|row| !row.get(*column).is_some_and(is_filled))
     };
     let width = header.len() - (0..header.len()).rev().take_while(is_unused).count();
-    let is_spaced = width > 1 && header.iter().take(width).skip(1).all(|name| name.starts_with(' '));
+    let has_spaced_names = width > 1 && header.iter().take(width).skip(1).all(|name| name.starts_with(' '));
+    let is_spaced = has_spaced_names || fits_tight.is_some();
     let blank = name_columns(&header.iter().take(width).collect(), notes);
     let mut objects = Vec::new();
     let mut short_lines = Vec::new();
@@ -86,17 +107,18 @@ impl Dialect {
     /// Also gives how many of the first rows have its width.
     fn try_on(text: &str, separator: u8) -> (Self, usize) {
         // In TSV a quote is often just a character. Only one that ends a field too is taken for quoting.
-        let opens_for_good = |field: &str| field.starts_with('"') && !field.trim_end().ends_with('"');
-        let has_stray_quotes = separator == b'\t'
-            && text.contains('\t')
-            && text.split(['\t', '\n']).any(|it| opens_for_good(it) && it[1..].contains('"'));
-        let mut dialect = Self { separator, has_quotes: !has_stray_quotes, width: 1 };
+        let has_stray_quotes =
+            separator == b'\t' && text.contains('\t') && quotes::first_stray(text, separator).is_some();
+        let mut dialect = Self { separator, has_quotes: !has_stray_quotes, width: 1, used_width: 1 };
+        let mut last_filled = 0;
         let mut widths: HashMap<usize, usize> = HashMap::new();
         for row in dialect.rows(text).take(ROWS_TO_TELL) {
             *widths.entry(row.len()).or_default() += 1;
+            last_filled = last_filled.max(row.len() - row.iter().rev().take_while(|field| !is_filled(field)).count());
         }
         let (width, agreeing) = widths.into_iter().max_by_key(|(width, rows)| (*rows, *width)).unwrap_or_default();
         dialect.width = width;
+        dialect.used_width = width.min(last_filled);
         (dialect, agreeing)
     }
 
