@@ -103,3 +103,16 @@ fn each_item_sees_the_changes_before_it_though_the_user_has_rules() {
     home.agent().ok(json!({ "url": server.url("/"), "submit": "form", "each": each }));
     assert_eq!(server.last().text(), "a=1&b=2");
 }
+
+#[test]
+fn a_disabled_first_button_hands_its_place_to_no_other() {
+    let page = "<form method=post><select name=s><option>a<option>b</select><select name=s><option>a<option>b</select>\
+        <button name=op value=save disabled>Save</button><button id=drop name=op value=drop>Delete</button></form>";
+    let (server, home) = (Server::serving("text/html", page), Home::new());
+    let mut agent = home.agent();
+    let call = |selector| json!({ "url": server.url("/"), "submit": selector, "form": { "s": ["b", "a"] } });
+    agent.call(call("form")).fails("filter", "first button is disabled");
+    assert_eq!(server.lines(), ["GET /"]);
+    agent.ok(call("#drop"));
+    assert_eq!(server.last().text(), "s=b&s=a&op=drop");
+}

@@ -78,6 +78,16 @@ impl<'p> Control<'p> {
     }
 }
 
+/// Enabled or not.
+pub fn is_submit_button(node: Node<'_>) -> bool {
+    let is_of_type = |types: [&str; 2]| types.iter().any(|it| node.get("type").eq_ignore_ascii_case(it));
+    match node.tag() {
+        "button" => !is_of_type(["reset", "button"]),
+        "input" => is_of_type(["submit", "image"]),
+        _ => false,
+    }
+}
+
 /// Of the radio buttons of one name, the last that is marked wins.
 pub fn leave_one_radio_checked(controls: &mut [Control<'_>]) {
     let mut checked = HashSet::new();

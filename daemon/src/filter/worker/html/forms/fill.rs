@@ -65,7 +65,15 @@ pub fn fill(
     let mut buttons: Vec<_> = form.controls.iter_mut().filter(is_button).collect();
     // With none named, Enter presses the first.
     let named = buttons.iter().position(|it| selected.is_some_and(|nodes| nodes.contains(&it.node)));
-    let pressed = named.or_else(|| buttons.iter().position(|it| it.choices()[0].is_chosen)).unwrap_or(0);
+    let named = named.or_else(|| buttons.iter().position(|it| it.choices()[0].is_chosen));
+    if named.is_none() && buttons.first().is_some_and(|enabled| Some(enabled.node) != form.first_button) {
+        let others = list(buttons.iter().map(|button| &button.choices()[0].label));
+        return Err(format!(
+            "the form's first button is disabled, perhaps until a script runs. Send the request yourself, \
+             from `format: \"forms\"`, or select another button in `submit`: {others}"
+        ));
+    }
+    let pressed = named.unwrap_or(0);
     buttons.iter_mut().enumerate().for_each(|(index, button)| button.choices_mut()[0].is_chosen = index == pressed);
     let button = buttons.get(pressed).map(|button| button.node);
     let Action { url, method, encoding } = form.action(button, url, base);
@@ -123,6 +131,10 @@ fn selector_for(form: &Form<'_>) -> String {
 
 /// Gives `values` to the controls of one name.
 fn set(mut controls: Vec<&mut Control<'_>>, name: &str, values: &[String]) -> Filtered<()> {
+    let is_drop_down = |control: &&mut Control<'_>| control.node.tag() == "select" && !control.node.has("multiple");
+    if controls.len() > 1 && controls.len() == values.len() && controls.iter().all(is_drop_down) {
+        return controls.into_iter().zip(values.chunks(1)).try_for_each(|(one, value)| set(vec![one], name, value));
+    }
     let name = quote_start(name);
     // Rails and ASP.NET pair a checkbox with a hidden field, which stays as it is.
     if controls.iter().any(|control| !control.choices().is_empty()) {

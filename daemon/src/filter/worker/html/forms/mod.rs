@@ -30,6 +30,8 @@ struct Form<'p> {
     node: Node<'p>,
     /// Those that could be submitted, in order.
     controls: Vec<Control<'p>>,
+    /// The one that Enter presses, unless it is disabled.
+    first_button: Option<Node<'p>>,
 }
 
 /// Where a form goes, and how.
@@ -45,21 +47,25 @@ impl<'p> Form<'p> {
         let by_id: HashMap<_, _> = nodes.clone().rev().filter_map(|node| Some((node.attribute("id")?, node))).collect();
         let labels: HashMap<_, _> =
             nodes.clone().rev().filter(|node| node.tag() == "label").map(|it| (it.get("for"), it)).collect();
+        let owner = |control: Node<'p>| {
+            let around = || control.ancestors().find(|node| node.tag() == "form").map(Node::id);
+            match control.attribute("form") {
+                Some(id) => by_id.get(id).map(|form| form.id()),
+                None => owners.get(&control.id()).copied().or_else(around),
+            }
+        };
+        let buttons = nodes.clone().rev().filter(|node| controls::is_submit_button(*node));
+        let first_buttons: HashMap<_, _> = buttons.filter_map(|button| Some((owner(button)?, button))).collect();
         let mut controls: HashMap<_, Vec<_>> = HashMap::new();
         for control in nodes.clone().filter_map(|node| Control::of(node, &labels)) {
-            let around = || control.node.ancestors().find(|node| node.tag() == "form").map(Node::id);
-            let owner = match control.node.attribute("form") {
-                Some(id) => by_id.get(id).map(|form| form.id()),
-                None => owners.get(&control.node.id()).copied().or_else(around),
-            };
-            if let Some(form) = owner {
+            if let Some(form) = owner(control.node) {
                 controls.entry(form).or_default().push(control);
             }
         }
         let form = |node: Node<'p>| {
             let mut controls = controls.remove(&node.id()).unwrap_or_default();
             controls::leave_one_radio_checked(&mut controls);
-            Self { node, controls }
+            Self { node, controls, first_button: first_buttons.get(&node.id()).copied() }
         };
         nodes.filter(|node| node.tag() == "form").map(form).collect()
     }
