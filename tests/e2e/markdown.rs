@@ -14,6 +14,9 @@ const CONVERSIONS: &[(&str, &str)] = &[
     ("<table><tr><th colspan=2>Size<th>Kg<tr><td>1<td>2<td>3", "| Size | Size | Kg |\n| --- | --- | --- |\n| 1 | 2 | 3 |"),
     ("<table><tr><td rowspan=2>a<td>b<tr><td>c|d", "| | |\n| --- | --- |\n| a | b |\n| a | c\\|d |"),
     ("<table><tr><th>Plan<th>API<tr><td>Pro<td><i aria-label=Yes></i>", "| Plan | API |\n| --- | --- |\n| Pro | Yes |"),
+    ("<table><tr><th>k<th>v<th>w<tr><td>a<td style='visibility:hidden'>1<td>2", "| k | v | w |\n| --- | --- | --- |\n| a | | 2 |"),
+    ("<pre>2<sup>31</sup></pre>", "```\n2^31\n```"),
+    ("<span style='display:block'>12</span><span style='display:block'>34</span>", "12\n\n34"),
     ("<pre># comment\n  x = 1</pre>", "```\n# comment\n  x = 1\n```"),
     ("<pre><code class=language-rust><a href=v>Vec</a>::new()</code></pre>", "```rust\nVec::new()\n```"),
     ("<pre><span class=linenos>2</span>10 * x</pre>", "```\n10 * x\n```"),
@@ -115,6 +118,19 @@ fn a_fragment_must_name_something() {
     assert!(read("/#instal").fails("filter", "#install")["response_id"].is_string());
     for ignored in ["/#top", "/#/route", "/#!route", "/#:~:text=a"] {
         assert_eq!(read(ignored).body(), "## Install\n\na\n\n## Use\n\nb");
+    }
+}
+
+#[test]
+fn a_section_goes_on_past_its_headings_wrapper() {
+    let home = Home::new();
+    let mut agent = home.agent();
+    for top in
+        ["<header><h2 id=a>Install</h2><p>Since 2.0</header>", "<div><h2 id=a>Install</h2><button>Copy</button></div>"]
+    {
+        let server = Server::serving("text/html", format!("{top}<p>Run make.<h2>Use</h2>"));
+        let section = agent.call(json!({ "url": server.url("/#a"), "format": "markdown" })).body();
+        assert!(section.starts_with("## Install") && section.ends_with("Run make."), "{section}");
     }
 }
 

@@ -85,12 +85,16 @@ fn under_heading(heading: Node<'_>, level: usize) -> Vec<Node<'_>> {
     std::iter::once(start).chain(start.onwards().skip(1).take_while(|node| !ends_section(node))).collect()
 }
 
-/// It holds the heading and little else, such as a link to edit the section.
+/// It is the section's header, or holds the heading and little else, such as a link to edit the section.
 fn is_wrapper(wrapper: Node<'_>, heading: Node<'_>) -> bool {
     let is_trimming =
-        |child: Node<'_>| child.holds(heading) || child.size() == 0 || matches!(child.tag(), "a" | "span");
-    heading.heading_level().is_some()
-        && matches!(wrapper.tag(), "div" | "header" | "hgroup")
-        && wrapper.children().all(is_trimming)
-        && wrapper.size() <= heading.size() + 40
+        |child: Node<'_>| child.holds(heading) || child.size() == 0 || matches!(child.tag(), "a" | "span" | "button");
+    let holds_little_else = || wrapper.children().all(is_trimming) && wrapper.size() <= heading.size() + 40;
+    let is_led_by_it = || wrapper.subtree().find(|node| node.heading_level().is_some()) == Some(heading);
+    match wrapper.tag() {
+        _ if heading.heading_level().is_none() => false,
+        "header" | "hgroup" => is_led_by_it(),
+        "div" => holds_little_else(),
+        _ => false,
+    }
 }

@@ -70,6 +70,10 @@ impl Converter<'_> {
                 "br" => code.push("\n"),
                 "script" | "button" | "svg" | "select" | "textarea" | "summary" | "iframe" => {}
                 _ if is_gutter(node) || (node.get("aria-hidden") == "true" && parent.size() > node.size()) => {}
+                "sup" if node.size() > 0 => {
+                    code.push("^");
+                    self.gather_children(node, code);
+                }
                 "div" | "p" | "li" | "tr" | "pre" | "details" => {
                     code.at_edge_of_block = true;
                     self.gather_children(node, code);

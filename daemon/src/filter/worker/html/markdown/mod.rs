@@ -108,6 +108,7 @@ impl<'c> Converter<'c> {
             | "center" | "hgroup" | "search" | "dialog" | "caption" | "tr" | "td" | "th" | "body" | "marquee" => {
                 self.block(node)
             }
+            "span" | "label" if node.is_styled("display", "block") => self.block(node),
             _ => self.inline(node),
         }
     }

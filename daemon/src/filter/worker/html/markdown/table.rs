@@ -72,7 +72,9 @@ impl Converter<'_> {
     /// The shown descendants that pass the test, and are in no other that does.
     fn outermost<'p>(&self, parent: Node<'p>, test: fn(Node<'_>) -> bool) -> Vec<Node<'p>> {
         let mut found = Vec::new();
-        for child in self.shown_children(parent).filter(|child| child.tag() != "caption") {
+        let keeps_its_place = |node: Node<'_>| is_cell(node) && node.is_styled("visibility", "hidden");
+        let children = parent.children().filter(|child| !self.omitted[*child] || keeps_its_place(*child));
+        for child in children.filter(|child| child.tag() != "caption") {
             if test(child) { found.push(child) } else { found.extend(self.outermost(child, test)) }
         }
         found
@@ -105,7 +107,7 @@ impl Converter<'_> {
 
     fn slot(&self, cell: Node<'_>) -> Slot {
         let mut inner = Converter { out: Writer::new(Room::Cell, self.out.is_plain()), ..*self };
-        inner.node(cell);
+        inner.shown(cell);
         let text: Rc<str> = inner.out.finish().into();
         let is_heading =
             cell.tag() == "th" || cell.parent().parent().tag() == "thead" || cell.get("role") == "columnheader";
@@ -124,7 +126,7 @@ impl Converter<'_> {
                 if is_labelled && cell.size() > 0 && headings[x].size() > 0 {
                     self.marked(Mark::Strong, |this| this.out.text(&(headings[x].words() + ":")));
                 }
-                self.node(cell);
+                self.shown(cell);
             }
         }
     }
