@@ -27,6 +27,44 @@ fn a_guessed_or_lossy_character_set_is_named() {
 }
 
 #[test]
+fn only_a_real_declaration_sets_a_pages_character_set() {
+    let home = Home::new();
+    let mut agent = home.agent();
+    for (head, letter) in [
+        ("<!-- <meta charset=iso-8859-1> --><meta charset=utf-8>", &b"\xc3\xa9"[..]),
+        ("<meta name=description content='use charset=koi8-r here'>", b"\xc3\xa9"),
+        ("<META http-equiv=Content-Type CONTENT=\"text/html; charset=macintosh\">", b"\x8e"),
+        ("<meta id='a' charset = 'macintosh'>", b"\x8e"),
+    ] {
+        let page = Server::serving("text/html", [head.as_bytes(), letter].concat());
+        assert_eq!(agent.get(page.url("/")).body(), format!("{head}é"));
+    }
+}
+
+#[test]
+fn find_reads_jsons_escapes_and_other_scripts() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let mut agent = home.agent();
+    let body = r#"["Z\u00fcrich", "AT\u0026T", "a\/b", "\ud834\udd1e!", "भारतीय", "İstanbul", "café"]"#;
+    for (phrase, count) in
+        [("Zürich", 1), ("at&t", 1), ("a/b", 1), ("𝄞!", 1), ("भारत", 1), ("istanbul", 1), ("cafe", 0)]
+    {
+        assert_eq!(
+            agent.filter(&echo, "application/json", body, json!({ "find": phrase }))["matches"],
+            count,
+            "{phrase}"
+        );
+    }
+}
+
+#[test]
+fn words_of_xml_do_not_run_together() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let as_text = json!({ "select": "r", "format": "text" });
+    assert_eq!(home.agent().filter(&echo, "text/xml", "<r><a>one</a>two</r>", as_text).body(), "one\ntwo");
+}
+
+#[test]
 fn xml_is_not_read_as_html() {
     let (home, echo) = (Home::new(), Server::echo());
     let mut agent = home.agent();

@@ -66,13 +66,18 @@ fn in_header(content_type: &str) -> Option<&'static Encoding> {
 
 fn in_markup(media_type: &str, bytes: &[u8]) -> Option<&'static Encoding> {
     static DECLARATION: LazyLock<Regex> = LazyLock::new(|| {
-        let pattern = r#"(?i-u)(?:<meta[^>]+charset|^\s*<\?xml[^>]+encoding)\s*=\s*["']?\s*([\w:.-]+)"#;
+        let pattern = r#"(?isx-u)
+            <!--.*?-->
+            | (?: <meta\s (?:[^>"']|"[^"]*"|'[^']*')*? charset
+                | <meta\s [^>]*? content\s*=\s*["']?\s* (?:\w+/[\w+-]+[\s;,]*)? charset
+                | ^\s*<\?xml[^>]+encoding
+              ) \s*=\s*["']?\s*([\w:.-]+)"#;
         Regex::new(pattern).expect("a valid pattern")
     });
     if !media_type.contains("html") && !media_type.ends_with("xml") {
         return None;
     }
-    let label = DECLARATION.captures(&bytes[..bytes.len().min(DECLARED_WITHIN)])?.get(1)?;
+    let label = DECLARATION.captures_iter(&bytes[..bytes.len().min(DECLARED_WITHIN)]).find_map(|found| found.get(1))?;
     // A page whose tag could be read is not UTF-16, whatever it says.
     Encoding::for_label_no_replacement(label.as_bytes()).map(Encoding::output_encoding)
 }

@@ -36,6 +36,13 @@ fn words_of(element: NodeRef<'_>) -> String {
     let mut text = String::new();
     for node in element.descendants_it() {
         if node.is_text() {
+            let follows_element = node.prev_sibling().is_some_and(|before| before.is_element());
+            if follows_element
+                && text.ends_with(char::is_alphanumeric)
+                && node.text().starts_with(char::is_alphanumeric)
+            {
+                text.push('\n');
+            }
             text.push_str(&node.text());
         } else if !text.trim_end_matches([' ', '\t']).ends_with('\n') {
             text.push('\n');

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use pulldown_cmark::{Event, Options, Parser, TagEnd};
 use regex::Regex;
-use unicode_normalization::char::{decompose_compatible, is_combining_mark};
+use unicode_normalization::char::decompose_compatible;
 
 use super::Markup;
 
@@ -25,10 +25,11 @@ impl Folded {
         folded
     }
 
-    /// Without markup, and with broken words joined. `None` if that would change nothing.
+    /// Without markup or JSON's escapes, and with broken words joined. `None` if that would change nothing.
     pub fn as_read(source: &str, markup: Markup) -> Option<Self> {
         let mut folded = Self { drops_hyphens: true, ..Self::default() };
         match markup {
+            Markup::None if source.contains('\\') => folded.add_json(source),
             Markup::None if !source.contains("-\n") && !source.contains("-\r\n") => return None,
             Markup::None => folded.add(source, 0),
             Markup::Markdown => folded.add_markdown(source),
@@ -56,8 +57,8 @@ impl Folded {
     fn matches_where(&self, phrase: &str, may_follow: fn(&str) -> bool) -> Vec<Range<usize>> {
         let found = memchr::memmem::find_iter(self.text.as_bytes(), phrase).map(|start| start..start + phrase.len());
         // An accent makes another letter.
-        let whole = found
-            .filter(|it| may_follow(&self.text[..it.start]) && !self.text[it.end..].starts_with(is_combining_mark));
+        let whole =
+            found.filter(|it| may_follow(&self.text[..it.start]) && !self.text[it.end..].starts_with(is_accent));
         whole.map(|found| self.in_source(found.start)..self.in_source(found.end - 1) + 1).collect()
     }
 
@@ -80,6 +81,24 @@ impl Folded {
                 _ => self.add(" ", place.end),
             }
         }
+    }
+
+    fn add_json(&mut self, source: &str) {
+        static ESCAPES: LazyLock<Regex> =
+            LazyLock::new(|| Regex::new(r#"(?:\\u[0-9a-fA-F]{4})+|\\["\\/nrt]"#).expect("a valid pattern"));
+        let mut done = 0;
+        for found in ESCAPES.find_iter(source) {
+            if let Ok(meant) = serde_json::from_str::<String>(&format!("\"{}\"", found.as_str())) {
+                self.add(&source[done..found.start()], done);
+                let mut offset = found.start();
+                for character in meant.chars() {
+                    self.add(character.encode_utf8(&mut [0; 4]), offset);
+                    offset += r"\u0000".len() * character.len_utf16();
+                }
+                done = found.end();
+            }
+        }
+        self.add(&source[done..], done);
     }
 
     fn add_html(&mut self, source: &str) {
@@ -144,6 +163,8 @@ impl Folded {
             '‘' | '’' | 'ʼ' => self.push('\'', offset),
             '“' | '”' | '„' => self.push('"', offset),
             '\u{2010}'..='\u{2015}' | '−' => self.push('-', offset),
+            // The dot of Turkish İ.
+            '\u{307}' if self.text.ends_with('i') => {}
             'ς' => self.push('σ', offset),
             _ => part.to_lowercase().for_each(|lower| self.push(lower, offset)),
         });
@@ -166,6 +187,11 @@ impl Folded {
         self.text.pop();
         self.shifts.pop_if(|(here, _)| *here as usize >= self.text.len());
     }
+}
+
+/// Not the vowel signs of Indian scripts, which are letters of their own.
+fn is_accent(character: char) -> bool {
+    matches!(character, '\u{300}'..='\u{36f}' | '\u{3099}' | '\u{309a}')
 }
 
 /// Chinese, Japanese and Thai break a line anywhere.
