@@ -2,6 +2,7 @@
 
 pub mod approvals;
 mod body;
+mod config_file;
 pub mod connect;
 pub mod daemon;
 pub mod doctor;

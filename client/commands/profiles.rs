@@ -1,4 +1,4 @@
-//! `add` and `remove`, which edit config.toml and keep the rest of it as it was written.
+//! `add` and `remove`: a profile, with its secret's file.
 
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
@@ -7,12 +7,13 @@ use std::{fs, slice};
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use http_mcp::terminal::say;
-use http_mcp_daemon::{check_base_url, line_of, read_text};
+use http_mcp_daemon::check_base_url;
 use http_mcp_proto::results::{ApiKind, Done, Probed, Tried};
 use http_mcp_proto::{Command, Home, os};
-use toml_edit::{DocumentMut, InlineTable, Item, Table, Value, value};
+use toml_edit::{InlineTable, Item, Table, Value, value};
 
-use super::{ask, files};
+use super::ask;
+use super::config_file::{self, ignore_missing, read};
 
 #[derive(Args)]
 pub struct NewProfile {
@@ -64,12 +65,12 @@ pub fn add(new: NewProfile) -> Result<()> {
         save_secret(&secret_file(&config, name), &ask_for_secret()?)?;
         profile[*key] = value(written.clone());
     }
-    edit(&config, |profiles| drop(profiles.insert(name, Item::Table(profile))))?;
+    config_file::add_profile(&config, name, profile)?;
     say(format_args!("Added profile {name} to {}.", config.display()))?;
 
     let kept = || format!("the profile is kept; mend it in config.toml, or run `http-mcp remove {name}`");
     let probed: Probed = ask(Command::Probe(name.clone())).with_context(kept)?;
-    edit(&config, |profiles| profiles.get_mut(name).into_iter().for_each(|profile| note_findings(profile, &probed)))?;
+    config_file::change_profile(&config, name, |profile| note_findings(profile, &probed))?;
     say(findings(&probed))?;
     match credential {
         Some(_) => say(verdict(&probed.tried).with_context(kept)?),
@@ -92,14 +93,13 @@ pub fn url_of_mcp_server(name: &str) -> Result<String> {
 pub fn remove(name: &str) -> Result<()> {
     let config = Home::locate()?.config();
     let document = read(&config)?;
-    let Some(profile) = document.get("profile").and_then(|profiles| profiles.get(name)) else {
-        bail!("{} has no profile {name}", config.display());
-    };
+    let exists = document.get("profile").is_some_and(|profiles| profiles.get(name).is_some());
+    ensure!(exists, "{} has no profile {name}", config.display());
     ask::<Done>(Command::Forget(name.to_owned()))?;
-    edit(&config, |profiles| drop(profiles.remove(name)))?;
+    config_file::remove_profile(&config, name)?;
     // Only a file that `add` made for it, and that nothing else has come to use.
     let quoted = format!("\"{}\"", secret_name(name));
-    if profile.to_string().contains(&quoted) && !read(&config)?.to_string().contains(&secret_name(name)) {
+    if document.to_string().contains(&quoted) && !read(&config)?.to_string().contains(&secret_name(name)) {
         fs::remove_file(secret_file(&config, name)).or_else(ignore_missing)?;
     }
     say(format_args!("Removed profile {name}."))
@@ -165,27 +165,6 @@ fn save_secret(path: &Path, secret: &str) -> Result<()> {
         writeln!(file, "{secret}").and_then(|()| file.sync_all())
     };
     save().with_context(|| format!("cannot make {}, so nothing was added", path.display()))
-}
-
-fn ignore_missing<T: Default>(error: io::Error) -> io::Result<T> {
-    if error.kind() == io::ErrorKind::NotFound { Ok(T::default()) } else { Err(error) }
-}
-
-fn read(config: &Path) -> Result<DocumentMut> {
-    let text = read_text(config).or_else(ignore_missing).with_context(|| config.display().to_string())?;
-    // The error's own text quotes the line, which may hold a secret.
-    let broken = |error: toml_edit::TomlError| format!("line {}: {}", line_of(&text, error.span()), error.message());
-    text.parse().map_err(|error| anyhow::anyhow!("{}: {}", config.display(), broken(error)))
-}
-
-fn edit(config: &Path, change: impl FnOnce(&mut dyn toml_edit::TableLike)) -> Result<()> {
-    let mut document = read(config)?;
-    let mut implied = Table::new();
-    implied.set_implicit(true);
-    let profiles = document.entry("profile").or_insert(Item::Table(implied));
-    change(profiles.as_table_like_mut().context("`profile` in config.toml must be a table")?);
-    let text = files::with_line_ends_of(&read_text(config).unwrap_or_default(), document.to_string());
-    files::replace(config, text.as_bytes())
 }
 
 fn note_findings(profile: &mut Item, probed: &Probed) {

@@ -153,6 +153,46 @@ fn add_finds_the_document_and_tries_the_secret_and_remove_undoes_it() {
 }
 
 #[test]
+fn add_and_remove_leave_other_comments_where_they_were() {
+    let (server, home) = (Server::plain(), Home::guarded());
+    let profile = |name: &str| format!("[profile.{name}]\nbase_url = '{}'\n", server.url("/"));
+    let config = || fs::read_to_string(home.state.join("config.toml")).unwrap();
+    let top = "[defaults]\n# deny = ['DELETE *']\n";
+    let rest = format!("\n{}# methods = ['GET']\n", profile("b"));
+    home.configure(format!("{top}\n# About a\n{}[profile.a.bearer]\nfile = \"a.secret\"\n{rest}", profile("a")));
+    fs::write(home.state.join("a.secret"), TOKEN).unwrap();
+    stdout(home.run(&["remove", "a"]));
+    assert_eq!(config(), format!("{top}{rest}"));
+    assert!(!home.state.join("a.secret").exists());
+
+    stdout(home.run(&["add", "c", &server.url("/")]));
+    assert!(config().starts_with(&format!("{top}{rest}\n[profile.c]")), "{}", config());
+    stdout(home.run(&["remove", "c"]));
+    assert_eq!(config(), format!("{top}{rest}"));
+}
+
+#[test]
+fn a_reference_keeps_what_is_said_beside_and_behind_it() {
+    let to = |name: &str| json!({ "$ref": format!("#/$defs/{name}") });
+    let either = json!({ "properties": { "x": {} }, "oneOf": [{ "required": ["card"] }, { "required": ["iban"] }] });
+    let fields = json!({
+        "id": to("Id"), "days": to("Days"), "kind": merged(&to("Kind"), json!({ "enum": ["cat"] })),
+        "size": { "allOf": [{ "type": "string" }], "enum": ["s", "m"] }, "pay": either,
+    });
+    let schema = json!({ "required": ["id", "kind", "size", "pay"], "properties": fields });
+    let document = json!({
+        "openapi": "3.1.0",
+        "paths": { "/pets": { "post": { "requestBody": { "content": { "application/json": { "schema": schema } } } } } },
+        "$defs": { "Id": { "type": "integer", "readOnly": true }, "Days": { "default": 30 }, "Kind": { "enum": ["cat", "dog"] } },
+    });
+    let server = Server::serving("application/json", document.to_string());
+    let asked = json!({ "url": server.url("/"), "operation": "POST /pets" });
+    let shown = Home::new().agent().call_tool("http_api", asked).body();
+    assert!(["\"cat\"", "\"s\"|\"m\"", "= 30", "& one of …"].iter().all(|it| shown.contains(it)), "{shown}");
+    assert!(!shown.contains("dog") && !shown.contains(" id"), "{shown}");
+}
+
+#[test]
 fn add_knows_graphql_and_mcp() {
     let server = Server::new(|request| match request.line().as_str() {
         "POST /graphql" => Reply::json(200, json!({ "data": { "__typename": "Query" } })),

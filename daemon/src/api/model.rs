@@ -37,6 +37,16 @@ pub enum Schema {
     Spelled(TextId, SchemaId),
 }
 
+impl Schema {
+    fn is_narrower_than(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Enum(ours), Self::Enum(theirs)) => ours.len() < theirs.len(),
+            (Self::Enum(_), Self::Scalar(_)) => true,
+            _ => false,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Field {
@@ -201,7 +211,10 @@ impl Tables {
                     }
                     room = room.saturating_sub(more.len());
                 }
-                Some(leaf) => resolved.leaf = resolved.leaf.or(Some(leaf)),
+                Some(leaf) if resolved.leaf.is_none_or(|known| leaf.is_narrower_than(known)) => {
+                    resolved.leaf = Some(leaf)
+                }
+                Some(_) => {}
             }
         }
         resolved.fields = fields.into_values().collect();

@@ -79,6 +79,9 @@ impl Writer<'_> {
         if !resolved.fields.is_empty() {
             if is_open {
                 self.object(resolved.fields, levels, depth);
+                if !resolved.options.is_empty() {
+                    self.text += " & one of …";
+                }
             } else {
                 self.text += closed_name.unwrap_or("{…}");
             }

@@ -45,7 +45,8 @@ impl<'a> Reader<'a> {
         all.push(self.object(source, depth));
         all.retain(|schema| *schema != SchemaId::ANY);
         // Beside any of those, `type` adds nothing.
-        if all.is_empty() || source["items"].is_object() {
+        let lists_values = source["enum"].is_array() || source.get("const").is_some();
+        if all.is_empty() || source["items"].is_object() || lists_values {
             all.push(self.leaf(source, depth));
         }
         self.builder.schema(Schema::AllOf(all))
@@ -55,12 +56,14 @@ impl<'a> Reader<'a> {
         if !self.spend(STEPS_OF_FIELD) {
             return Field::default();
         }
+        let target = self.follow(source);
+        let default = literal(&source["default"]).or_else(|| literal(&target["default"]));
         Field {
             name: self.builder.text(name),
             schema: self.schema(source, depth + 1),
             required,
-            read_only: is_true(&source["readOnly"]),
-            default: self.builder.text(&literal(&source["default"]).unwrap_or_default()),
+            read_only: is_true(source.get("readOnly").unwrap_or(&target["readOnly"])),
+            default: self.builder.text(&default.unwrap_or_default()),
             note: self.builder.note(string(&source["description"]), is_true(&source["deprecated"])),
             arguments: SchemaId::ANY,
         }
