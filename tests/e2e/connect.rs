@@ -264,6 +264,23 @@ fn a_hosts_notifications_reach_the_server_in_order() {
 }
 
 #[test]
+fn a_tool_that_may_have_run_is_not_called_again_whatever_status_follows() {
+    let server = Server::new(|request| match (request.rpc().as_str(), request.json()["params"]["name"].as_str()) {
+        ("initialize", _) => request.answered_with(greeting()).header("mcp-session-id", "s"),
+        (_, Some("moved")) => Reply::redirect(303, "/mcp/result"),
+        (_, Some("slow")) => Reply::status(504),
+        ("GET", _) => Reply::status(if request.target == "/mcp" { 405 } else { 404 }),
+        _ => Reply::status(202),
+    });
+    let home = Home::new();
+    let mut host = connect(&home, &[&server.url("/mcp")]).initialized();
+    for tool in ["moved", "slow"] {
+        assert_eq!(host.request("tools/call", call(tool))["error"]["data"]["error"], "outcome_unknown", "{tool}");
+    }
+    assert_eq!(count(&server, "tools/call"), 2);
+}
+
+#[test]
 fn a_null_result_is_still_an_answer() {
     let server = Server::new(|request| match request.rpc().as_str() {
         "initialize" => request.answered_with(greeting()),

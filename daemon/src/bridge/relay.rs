@@ -84,7 +84,13 @@ impl Bridge {
             response.inspect_err(|error| open.must_be_called_off &= error.kind == Kind::OutcomeUnknown)?;
         if !response.status.is_success() {
             open.must_be_called_off = false;
-            return Ok(refusal_in(&mut response, request).await);
+            let refusal = refusal_in(&mut response, request).await;
+            // A gateway that gave up, or the page that a redirect led to, cannot tell whether the tool ran.
+            let is_from_gateway = matches!(response.status.as_u16(), 502 | 504) && refusal.error().is_none();
+            if request.is("tools/call") && (is_from_gateway || response.has_changed_method) {
+                return Err(cut_off(format!("{} came in its place", response.status)));
+            }
+            return Ok(refusal);
         }
         if request.is("initialize") || request.is("server/discover") {
             link.note_move(response.moved_to.clone());

@@ -47,6 +47,7 @@ pub struct Response {
     pub url: Url,
     /// The same, if a redirect within the profile led there.
     pub moved_to: Option<Url>,
+    pub has_changed_method: bool,
     call: Call,
     body: Box<StreamedBody>,
     /// `None` for a body that is one piece.
@@ -148,6 +149,7 @@ impl Transport {
         }
         Ok(Response {
             moved_to: streamed.was_redirected_in_profile.then(|| url.clone()),
+            has_changed_method: streamed.has_changed_method,
             status: streamed.status,
             session: headers.get(SESSION_ID).cloned(),
             events: is_event_stream(headers.get(header::CONTENT_TYPE)).then(|| EventScanner::new(Framing::Sse)),

@@ -22,6 +22,8 @@ pub struct AsStream {
 pub struct Streamed {
     pub status: StatusCode,
     pub was_redirected_in_profile: bool,
+    /// By a redirect, so that the status is not about the request that was made.
+    pub has_changed_method: bool,
     pub head: StreamedHead,
     pub body: StreamedBody,
 }
@@ -87,10 +89,11 @@ impl Delivery for AsStream {
             trace: exchange.fetch.history().trace.clone(),
             source: Some(response.body),
         };
+        let has_changed_method = for_person.method.is_some();
         let head = StreamedHead { url: exchange.fetch.request().url.clone(), headers, for_person };
         let was_redirected_in_profile =
             !exchange.fetch.history().redirects.is_empty() && exchange.fetch.request().rules.is_some();
-        Ok(Streamed { status: response.status, was_redirected_in_profile, head, body })
+        Ok(Streamed { status: response.status, was_redirected_in_profile, has_changed_method, head, body })
     }
 }
 
