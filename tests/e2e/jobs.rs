@@ -77,6 +77,19 @@ fn after_a_crash_a_get_resumes_and_a_post_that_may_have_been_sent_does_not() {
 }
 
 #[test]
+fn after_a_crash_many_deletes_do_not_start_again() {
+    let server =
+        Server::new(|request| if request.number == 1 { Reply::nothing().then_hold() } else { Reply::status(204) });
+    let home = Home::new();
+    let mut agent = home.agent();
+    let id = start(&mut agent, json!({ "action": "delete", "url": server.url("/{}"), "each": [1, 2, 3] }));
+    server.wait_for_requests(2);
+    home.kill_daemon();
+    agent.read(json!({ "id": id })).fails("outcome_unknown", "not sent again");
+    assert_eq!(server.requests().len(), 2);
+}
+
+#[test]
 fn a_job_over_an_hour_late_sends_nothing() {
     let (home, server) = (Home::new(), after_one_503());
     let mut agent = home.agent();

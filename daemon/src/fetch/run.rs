@@ -199,8 +199,9 @@ impl Fetch {
             rules.wait_for_rate(request).await?;
         }
         let cookies = self.cookies.for_hop(sender, request).await?;
+        // A job starts again from its first request, whose second answer may stop the rest.
         if let Some(journal) = &self.journal
-            && !request.is_idempotent()
+            && (!request.is_idempotent() || (request.is_write() && !self.is_whole_job))
         {
             journal.sending_write().await?;
         }
