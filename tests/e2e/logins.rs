@@ -97,6 +97,29 @@ fn an_expired_login_repeats_a_read_but_a_write_only_after_a_401() {
 }
 
 #[test]
+fn a_login_page_may_differ_from_the_others_only_by_its_query() {
+    let expired = Arc::new(Mutex::new(false));
+    let has_expired = Arc::clone(&expired);
+    let server = Server::new(move |request| match request.line().as_str() {
+        "POST /?page=login" => {
+            *has_expired.lock() = false;
+            Reply::redirect(302, "/?page=home").header("set-cookie", format!("sid=session-id-{}", request.number))
+        }
+        "GET /?page=login" => Reply::of("text/html", FORM),
+        _ if *has_expired.lock() => Reply::redirect(302, "/?page=login"),
+        _ => Reply::text("report"),
+    });
+    let home = Home::guarded();
+    let login = format!("login = {{ url = '/?page=login', form = {{ user = 'ada', pass = '{PASSWORD}' }} }}");
+    home.configure(format!("[profile.p]\nbase_url = '{}'\n{login}", server.url("/")));
+    let mut agent = home.agent();
+    for _ in 0..2 {
+        assert_eq!(agent.call(at("/?page=report")).body(), "report");
+        *expired.lock() = true;
+    }
+}
+
+#[test]
 fn a_refused_login_is_not_tried_again_until_something_changes() {
     let ((server, _), home) = (site(), Home::guarded());
     configure(&home, &server, "wrong-password", "");

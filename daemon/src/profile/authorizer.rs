@@ -171,10 +171,15 @@ impl ProfileAuthorizer {
         self.profile.keep_cookies(self.sender.tokens(), id, &request.url, &set_cookies).await?;
         let page = self.profile.rules(self.sender.settings()).await?.url(&config.url)?;
         let is_page = |url: &url::Url| {
-            url.origin() == page.origin() && url.path().trim_end_matches('/') == page.path().trim_end_matches('/')
+            let has_its_path = url.path().trim_end_matches('/') == page.path().trim_end_matches('/');
+            url.origin() == page.origin() && has_its_path
         };
-        let leads_to_page =
-            !is_page(&request.url) && redirect_location(request, response).is_some_and(|it| is_page(&it));
+        // Some sites serve every page from one path.
+        let has_its_query = |url: &url::Url| page.query_pairs().all(|pair| url.query_pairs().any(|it| it == pair));
+        let leads_to_page = redirect_location(request, response).is_some_and(|next| match is_page(&request.url) {
+            true => is_page(&next) && has_its_query(&next) && !has_its_query(&request.url),
+            false => is_page(&next),
+        });
         if response.status.is_success() {
             login.note_accepted(id);
         }
