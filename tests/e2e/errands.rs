@@ -339,3 +339,43 @@ fn slurp_runs_jq_when_no_item_has_a_body() {
     let call = json!({ "url": server.url("/{}"), "each": [1, 2], "slurp": true, "jq": "length" });
     assert_eq!(Home::new().agent().call(call).warns("gave no body")["body"], "0");
 }
+
+#[test]
+fn slurp_says_that_items_have_next_pages_unless_those_are_items_too() {
+    let (server, home) = (listings(), Home::new());
+    let mut agent = home.agent();
+    let call = |url, each| json!({ "url": server.url(url), "each": each, "slurp": true, "jq": "add" });
+    assert_eq!(agent.call(call("/{}", json!(["x", "y"]))).warns("more pages")["complete"], false);
+    let whole = agent.ok(call("/x?{}", json!([1, 2, 3])));
+    assert_eq!((&whole["body"], &whole["warning"]), (&json!("6"), &Value::Null));
+}
+
+#[test]
+fn slurp_fails_if_no_item_is_answered_and_says_that_a_write_was_sent() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/moved" => Reply::redirect(302, "/"),
+        "/gone" => Reply::status(404),
+        _ => Reply::json(201, json!("x".repeat(500))),
+    });
+    let home = Home::new();
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/{}"), "slurp": true, "jq": "length", "follow_redirects": false });
+    agent.call(merged(&call, json!({ "each": ["moved", "gone"] }))).fails("protocol", "Every item failed");
+    let write = json!({ "action": "post", "each": [1], "json": {}, "max_body_bytes": 50 });
+    let result = agent.call(merged(&call, write)).fails("too_large", "do not repeat");
+    assert_eq!(lines(&result["body"])[0]["status"], 201);
+}
+
+#[test]
+fn a_redirect_neither_repeats_a_page_nor_ends_a_listing() {
+    let server = Server::new(|request| match request.target[1..].parse::<u8>().unwrap() {
+        3 => Reply::redirect(302, "/2"),
+        page => Reply::json(200, json!(page)).header("link", format!("</{}>; rel=next", page + 1)),
+    });
+    let home = Home::new();
+    let mut agent = home.agent();
+    let call = json!({ "url": server.url("/1"), "max_pages": 9, "slurp": true, "jq": "." });
+    assert_eq!(agent.call(call.clone()).warns("already read")["body"], "[1,2]");
+    let unfollowed = agent.call(merged(&call, json!({ "follow_redirects": false }))).fails("protocol", "302");
+    assert_eq!(unfollowed["complete"], false);
+}

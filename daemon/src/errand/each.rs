@@ -1,5 +1,6 @@
 //! `each`: the same call for many items, with a line of JSON for each.
 
+use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
@@ -63,10 +64,6 @@ impl Line<'_> {
         self.error.is_some() || self.status.is_some_and(|status| status >= 400)
     }
 
-    fn has_no_answer(&self) -> bool {
-        self.has_failed() || self.status >= Some(300)
-    }
-
     fn has_more_pages(&self) -> bool {
         self.pages.complete == Some(false)
     }
@@ -93,7 +90,12 @@ pub async fn collect(errand: &Errand, call: &Call, items: &[Item]) -> Result<(Co
 async fn as_array(lines: &mut [Line<'_>], call: &Call, started: Instant) -> Collected {
     let redactor = call.redactor().await;
     let left_out = name_some(lines.iter().filter(|line| line.document.is_none()).collect(), &redactor);
-    let unfinished = name_some(lines.iter().filter(|line| line.has_more_pages()).collect(), &redactor);
+    let pages_read = lines.iter().flat_map(|line| &line.document).flat_map(|document| &document.pages);
+    let pages_read: HashSet<_> = pages_read.map(|(url, _)| url).collect();
+    // The items may themselves be the pages of one listing.
+    let goes_on =
+        |line: &&Line<'_>| line.has_more_pages() || line.pages.next_url.iter().any(|url| !pages_read.contains(url));
+    let unfinished = name_some(lines.iter().filter(goes_on).collect(), &redactor);
     let documents = lines.iter_mut().filter_map(|line| line.document.take());
     let all = documents.reduce(|mut all, document| {
         all.append(document);
@@ -110,13 +112,13 @@ async fn as_array(lines: &mut [Line<'_>], call: &Call, started: Instant) -> Coll
         warning.add(format!("These items have more pages than jq's array holds: {unfinished}"));
         collected.pages.complete = Some(false);
     }
-    collected.failed = Some(lines.iter().filter(|line| line.has_no_answer()).count());
+    collected.failed = Some(lines.iter().filter(|line| line.has_failed()).count());
     collected
 }
 
 /// The first few, failures first.
 fn name_some(mut lines: Vec<&Line<'_>>, redactor: &Redactor) -> String {
-    lines.sort_by_key(|line| !line.has_no_answer());
+    lines.sort_by_key(|line| !line.has_failed());
     let name = |line: &&Line<'_>| {
         let mut text = json::text(line);
         redactor.redact_text(&mut text);
@@ -166,8 +168,23 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
     }
     let collected = errand.collect_one(call, &item.request).await?;
     // Nobody will see this item's own `done` or `aborted_reason`.
-    if (errand.filters.slurp || matches!(errand.ending, Ending::Save(_))) && !collected.document.is_error() {
-        check_is_whole(&collected)?;
+    let is_out_of_sight = errand.filters.slurp || matches!(errand.ending, Ending::Save(_));
+    if is_out_of_sight
+        && !collected.document.is_error()
+        && let Err(mut error) = check_is_whole(&collected)
+    {
+        error.details.status = error.details.status.or(collected.document.status);
+        let has_written = is_write(call, &item.request.spec).await;
+        return Err(if has_written {
+            error.add_sentence("The request itself was sent: do not repeat it")
+        } else {
+            error
+        });
+    }
+    if errand.filters.slurp
+        && let Some(status @ 300..400) = collected.document.status
+    {
+        return Err(Kind::Protocol.because("the server's redirect was not followed").with_status(status));
     }
     let Collected { mut document, head, pages, mut late_error, summary, done, .. } = collected;
     let mut line = Line {
@@ -181,7 +198,7 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
     };
     document.warnings.add_all(summary.warning);
     if errand.filters.slurp && !document.is_error() {
-        let has_value = document.status < Some(300) && !document.data.as_bytes().trim_ascii().is_empty();
+        let has_value = !document.data.as_bytes().trim_ascii().is_empty();
         return Ok(Line { document: has_value.then_some(document), ..line });
     }
     let is_json = errand.filters.give_json() && !document.is_error();

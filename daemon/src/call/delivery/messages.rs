@@ -52,8 +52,8 @@ impl Delivery for OverWebSocket {
 
     async fn deliver(self, exchange: &mut Exchange<'_>) -> Result<Collected> {
         let call = exchange.call;
-        let deadline = Instant::now() + self.patience.unwrap_or(exchange.fetch.request().timeout.limit);
         let mut response = exchange.fetch.send().await?;
+        let deadline = Instant::now() + self.patience.unwrap_or(exchange.fetch.request().timeout.limit);
         let request = exchange.fetch.request();
         let url = request.url.clone();
         let head = exchange.head(&response, self.reading.response_headers.as_deref());

@@ -75,13 +75,15 @@ impl Walk<'_, '_> {
     /// Gives its reason for stopping, unless the listing plainly ended.
     async fn append_pages(&mut self, all: &mut ReadResponse, limits: Limits) -> Result<Option<&'static str>> {
         const TOO_LARGE: &str = "Paging stopped at the limit on size: go on from `next_url`";
+        const READ_BEFORE: &str = "Paging stopped at a page already read: if more were expected, check `next`";
         let mut visited = HashSet::from([fingerprint(&self.first), fingerprint(self.exchange.fetch.request())]);
         let mut url_bytes = 0;
         let mut next = self.after(all).await;
         all.document.put_on_one_line();
         while let Some(NextPage { request, json }) = next? {
-            if !visited.insert(fingerprint(&request)) {
-                return Ok(Some("Paging stopped at a page already read: if more were expected, check `next`"));
+            let asked = fingerprint(&request);
+            if !visited.insert(asked.clone()) {
+                return Ok(Some(READ_BEFORE));
             }
             url_bytes += request.url.as_str().len();
             self.read = PagesRead { next_url: Some(request.url.clone()), next_json: json, ..PagesRead::default() };
@@ -107,7 +109,10 @@ impl Walk<'_, '_> {
                 return Ok(Some(TOO_LARGE));
             };
             self.read = PagesRead::default();
-            visited.insert(fingerprint(self.exchange.fetch.request()));
+            let reached = fingerprint(self.exchange.fetch.request());
+            if reached != asked && !visited.insert(reached) {
+                return Ok(Some(READ_BEFORE));
+            }
             next = self.after(&page).await;
             page.document.put_on_one_line();
             all.length += page.length;
@@ -141,7 +146,7 @@ impl Walk<'_, '_> {
     async fn receive(&mut self, request: Request, limits: Limits) -> Result<Option<ReadResponse>> {
         self.exchange.fetch.start_next_page(request);
         let page = read_body::receive(self.exchange, limits).await?;
-        if page.response.is_error() {
+        if !page.response.status.is_success() {
             let status = page.response.status;
             let said = quote_start(&String::from_utf8_lossy(page.document.data.as_bytes()));
             return Err(Kind::Protocol
