@@ -367,6 +367,18 @@ fn slurp_fails_if_no_item_is_answered_and_says_that_a_write_was_sent() {
 }
 
 #[test]
+fn pages_that_a_site_shows_in_turn_at_one_url_are_all_read() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/list" => {
+            Reply::json(200, json!(request.number)).header("link", format!("</turn?{}>; rel=next", request.number))
+        }
+        _ => Reply::redirect(302, "/list"),
+    });
+    let call = json!({ "url": server.url("/list"), "max_pages": 3, "slurp": true, "jq": "." });
+    assert_eq!(Home::new().agent().call(call).body(), "[0,2,4]");
+}
+
+#[test]
 fn a_redirect_neither_repeats_a_page_nor_ends_a_listing() {
     let server = Server::new(|request| match request.target[1..].parse::<u8>().unwrap() {
         3 => Reply::redirect(302, "/2"),

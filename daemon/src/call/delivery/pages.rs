@@ -2,6 +2,7 @@
 //! one never costs the requests again.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use http_mcp_proto::results::AbortReason;
 use serde::Serialize;
@@ -12,7 +13,7 @@ use url::Url;
 use super::Exchange;
 use super::next_page::{NextPage, fingerprint, linked_from};
 use super::read_body::{self, Limits, ReadResponse};
-use crate::document::Syntax;
+use crate::document::{Document, Syntax};
 use crate::error::{Because, Error, Kind, Result, quote_start};
 use crate::fetch::Request;
 use crate::filter::Filters;
@@ -81,8 +82,8 @@ impl Walk<'_, '_> {
         let mut next = self.after(all).await;
         all.document.put_on_one_line();
         while let Some(NextPage { request, json }) = next? {
-            let asked = fingerprint(&request);
-            if !visited.insert(asked.clone()) {
+            let asked = request.url.clone();
+            if !visited.insert(fingerprint(&request)) {
                 return Ok(Some(READ_BEFORE));
             }
             url_bytes += request.url.as_str().len();
@@ -109,12 +110,12 @@ impl Walk<'_, '_> {
                 return Ok(Some(TOO_LARGE));
             };
             self.read = PagesRead::default();
-            let reached = fingerprint(self.exchange.fetch.request());
-            if reached != asked && !visited.insert(reached) {
-                return Ok(Some(READ_BEFORE));
-            }
+            visited.insert(fingerprint(self.exchange.fetch.request()));
             next = self.after(&page).await;
             page.document.put_on_one_line();
+            if self.exchange.fetch.request().url != asked && is_among(&page.document, &all.document) {
+                return Ok(Some(READ_BEFORE));
+            }
             all.length += page.length;
             all.document.append(page.document);
         }
@@ -159,6 +160,13 @@ impl Walk<'_, '_> {
             None => Ok(Some(page)),
         }
     }
+}
+
+/// By its content too, since some sites show each page in turn at one URL.
+fn is_among(page: &Document, all: &Document) -> bool {
+    let has_its_url = |url: &Url| page.pages.first().is_some_and(|(its, _)| its == url);
+    let has_its_content = |range: &Range<usize>| all.data.as_bytes().get(range.clone()) == Some(page.data.as_bytes());
+    all.pages.iter().any(|(url, range)| has_its_url(url) && has_its_content(range))
 }
 
 /// A listing that gave no link at all may page in a way that we were not told of.
