@@ -176,6 +176,7 @@ impl Printer {
             _ => self.writer.write_lines(body),
         }
     }
+
     fn begin(&mut self, head: &Head) -> Result<()> {
         self.status = head.status;
         let lines = body::head_lines(head);

@@ -88,7 +88,7 @@ impl Bridge {
             // A gateway that gave up, or the page that a redirect led to, cannot tell whether the tool ran.
             let is_from_gateway = matches!(response.status.as_u16(), 502 | 504) && refusal.error().is_none();
             if request.is("tools/call") && (is_from_gateway || response.has_changed_method) {
-                return Err(cut_off(format!("{} came in its place", response.status)));
+                return Err(cut_off(format!("there was only the status {}", response.status)));
             }
             return Ok(refusal);
         }

@@ -4,6 +4,14 @@ use std::collections::HashSet;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
+use futures_util::future::BoxFuture;
+use futures_util::stream::{self, StreamExt};
+use http_mcp_proto::results::SavedFile;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+use serde_with::skip_serializing_none;
+
 use super::one::check_is_whole;
 use super::plan::{Ending, Errand, Item};
 use super::report::take_report_fields;
@@ -18,13 +26,6 @@ use crate::json;
 use crate::redact::Redactor;
 use crate::responses::{Excerpt, ViewRequest};
 use crate::warnings::Warnings;
-use futures_util::future::BoxFuture;
-use futures_util::stream::{self, StreamExt};
-use http_mcp_proto::results::SavedFile;
-use serde::Serialize;
-use serde_json::value::RawValue;
-use serde_json::{Map, Value};
-use serde_with::skip_serializing_none;
 
 const AT_A_TIME: usize = 8;
 const MOST_NAMED_FAILURES: usize = 5;
@@ -167,24 +168,8 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
         return Err(Kind::TooLarge.because("not sent, since the earlier items came to too much; filter each body"));
     }
     let collected = errand.collect_one(call, &item.request).await?;
-    // Nobody will see this item's own `done` or `aborted_reason`.
-    let is_out_of_sight = errand.filters.slurp || matches!(errand.ending, Ending::Save(_));
-    if is_out_of_sight
-        && !collected.document.is_error()
-        && let Err(mut error) = check_is_whole(&collected)
-    {
-        error.details.status = error.details.status.or(collected.document.status);
-        let has_written = is_write(call, &item.request.spec).await;
-        return Err(if has_written {
-            error.add_sentence("The request itself was sent: do not repeat it")
-        } else {
-            error
-        });
-    }
-    if errand.filters.slurp
-        && let Some(status @ 300..400) = collected.document.status
-    {
-        return Err(Kind::Protocol.because("the server's redirect was not followed").with_status(status));
+    if errand.filters.slurp || matches!(errand.ending, Ending::Save(_)) {
+        check_unseen_item(errand, call, item, &collected).await?;
     }
     let Collected { mut document, head, pages, mut late_error, summary, done, .. } = collected;
     let mut line = Line {
@@ -216,6 +201,24 @@ async fn read_item<'a>(errand: &Errand, call: &Call, item: &Item) -> Result<Line
     call.allowance().give_back(size);
     call.allowance().grow(attachment.body.len(), Growth::Large).await?;
     Ok(Line { error: late_error, excerpt: Some(excerpt), was_redacted: attachment.was_redacted, ..line })
+}
+
+/// For an item whose own `status`, `done` and `aborted_reason` nobody will see.
+async fn check_unseen_item(errand: &Errand, call: &Call, item: &Item, collected: &Collected) -> Result<()> {
+    let status = collected.document.status;
+    match status {
+        Some(400..) => return Ok(()),
+        Some(status @ 300..) if errand.filters.slurp => {
+            return Err(Kind::Protocol.because("the server's redirect was not followed").with_status(status));
+        }
+        _ => {}
+    }
+    let Err(error) = check_is_whole(collected) else { return Ok(()) };
+    let error = error.with(|details| details.status = details.status.or(status));
+    if is_write(call, &item.request.spec).await {
+        return Err(error.add_sentence("The request itself was sent: do not repeat it"));
+    }
+    Err(error)
 }
 
 /// The lines as a document. It counts as an error only if all of them failed.

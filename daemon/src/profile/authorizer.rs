@@ -171,8 +171,7 @@ impl ProfileAuthorizer {
         self.profile.keep_cookies(self.sender.tokens(), id, &request.url, &set_cookies).await?;
         let page = self.profile.rules(self.sender.settings()).await?.url(&config.url)?;
         let is_page = |url: &url::Url| {
-            let has_its_path = url.path().trim_end_matches('/') == page.path().trim_end_matches('/');
-            url.origin() == page.origin() && has_its_path
+            url.origin() == page.origin() && url.path().trim_end_matches('/') == page.path().trim_end_matches('/')
         };
         // Some sites serve every page from one path.
         let has_its_query = |url: &url::Url| page.query_pairs().all(|pair| url.query_pairs().any(|it| it == pair));

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use csv::{ReaderBuilder, StringRecord};
 
 use super::quotes;
-use crate::config::line_of;
+use crate::config;
 use crate::error::quote_start;
 use crate::filter::Parse;
 use crate::filter::worker::jq::{Object, Value};
@@ -33,21 +33,15 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
         _ => (None, text),
     };
     let separators = named.unwrap_or(if parse == Parse::Tsv { b"\t,;|" } else { b",;\t|" });
-    // Some people type a space after each separator.
-    let spaced = separators.iter().copied().find(|separator| quotes::is_spaced(text, *separator));
-    let tight = spaced.map(|separator| quotes::without_spaces_before(text, separator));
-    let fits_tight = spaced
-        .zip(tight.as_deref())
-        .filter(|(separator, tight)| Dialect::of(tight, separators, &mut Notes::default()).separator == *separator);
-    let text = fits_tight.map_or(text, |(_, tight)| tight);
+    let tight = without_spaces_before_quotes(text, separators);
+    let text = tight.as_deref().unwrap_or(text);
     let dialect = Dialect::of(text, separators, notes);
     if dialect.has_quotes
         && let Some(start) = quotes::first_stray(text, dialect.separator)
     {
-        let line = line_of(text, Some(start..start)) + usize::from(named.is_some());
-        notes
-            .warnings
-            .add(format!("A field on line {line} goes on after its closing quote, and may be misread; {OTHER_WAY}"));
+        let line = config::line_of(text, Some(start..start)) + usize::from(named.is_some());
+        let doubt = format!("A field on line {line} goes on after its closing quote, and may be misread");
+        notes.warnings.add(format!("{doubt}; {OTHER_WAY}"));
     }
     let mut rows = dialect.rows(text);
     let Some(header) = find_header(&mut rows, dialect.used_width, notes)? else { return Ok(Vec::new().into()) };
@@ -64,7 +58,7 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
     };
     let width = header.len() - (0..header.len()).rev().take_while(is_unused).count();
     let has_spaced_names = width > 1 && header.iter().take(width).skip(1).all(|name| name.starts_with(' '));
-    let is_spaced = has_spaced_names || fits_tight.is_some();
+    let is_spaced = has_spaced_names || tight.is_some();
     let blank = name_columns(&header.iter().take(width).collect(), notes);
     let mut objects = Vec::new();
     let mut short_lines = Vec::new();
@@ -87,6 +81,14 @@ pub fn read(text: &str, parse: Parse, notes: &mut Notes) -> Filtered<Value> {
         notes.warnings.add(format!("{count} of the table's rows, from line {first} on, lack fields, which are null"));
     }
     Ok(objects.into())
+}
+
+/// `None` unless it is a table with a space typed after each separator.
+fn without_spaces_before_quotes(text: &str, separators: &[u8]) -> Option<String> {
+    let separator = separators.iter().copied().find(|separator| quotes::is_spaced(text, *separator))?;
+    let tight = quotes::without_spaces_before(text, separator);
+    let dialect = Dialect::of(&tight, separators, &mut Notes::default());
+    (dialect.separator == separator).then_some(tight)
 }
 
 impl Dialect {
