@@ -193,6 +193,45 @@ fn a_reference_keeps_what_is_said_beside_and_behind_it() {
 }
 
 #[test]
+fn every_part_of_an_all_of_counts() {
+    let needs = |name: &str| json!({ "required": [name], "properties": { name: { "type": "string" } } });
+    let base = json!({
+        "properties": {
+            "home": needs("city"), "rooms": { "items": needs("size") }, "kind": { "enum": ["flat"] },
+            "since": { "type": "string", "format": "date", "default": "today" }, "pay": { "type": "object" },
+        },
+        "required": ["home", "rooms"],
+        "oneOf": [needs("email"), needs("phone")],
+    });
+    let more = json!({
+        "properties": {
+            "home": needs("street"), "rooms": { "items": needs("floor") }, "kind": { "type": "string" },
+            "since": { "type": "string" }, "pay": { "oneOf": [needs("card"), needs("iban")] },
+        },
+        "oneOf": [needs("rent"), needs("price")],
+    });
+    let body = json!({ "content": { "application/json": { "schema": { "allOf": [base, more] } } } });
+    let document = json!({ "openapi": "3.1.0", "paths": { "/ads": { "post": { "requestBody": body } } } });
+    let (server, home) = (Server::serving("application/json", document.to_string()), Home::new());
+    let mut agent = home.agent();
+    let mut describe =
+        |it: &str| agent.call_tool("http_api", json!({ "url": server.url("/"), "operation": it })).body();
+    let shown = describe("POST /ads");
+    for line in [
+        "home: {city*:string, street*:string}",
+        "rooms: [{size*:string, floor*:string}]",
+        "kind: \"flat\"",
+        "since: date = \"today\"",
+        "pay: {card*:string}|{iban*:string}",
+        "one of:\n  1: {email*:string}\n  2: {phone*:string}\n body, one of:\n  3: {rent*:string}",
+    ] {
+        assert!(shown.contains(line), "{line}: {shown}");
+    }
+    assert!(describe("POST /ads > body > 4").contains("price*"));
+    assert!(describe("POST /ads > body > rooms").contains(" size*: string\n floor*: string"));
+}
+
+#[test]
 fn add_knows_graphql_and_mcp() {
     let server = Server::new(|request| match request.line().as_str() {
         "POST /graphql" => Reply::json(200, json!({ "data": { "__typename": "Query" } })),

@@ -73,7 +73,7 @@ impl Api {
     /// Names that seem misspelt, and then required ones that are missing.
     fn faults(&self, meant: &Visible<'_>, place: Place, sent: &[String]) -> Vec<String> {
         let Some(schema) = meant.operation.part(place) else { return Vec::new() };
-        let fields = self.tables.resolve(schema).fields;
+        let fields = self.tables.resolve(&[schema]).fields;
         let sent: Vec<&str> = sent.iter().map(|name| before_brackets(name)).collect();
         let known: Vec<&str> = fields.iter().map(|field| before_brackets(self.tables.text(field.name))).collect();
         let mut unsent: Vec<&str> = known.iter().copied().filter(|name| !sent.contains(name)).collect();

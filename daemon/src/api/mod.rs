@@ -11,6 +11,7 @@ mod model;
 mod openapi;
 mod paths;
 mod rank;
+mod resolve;
 #[cfg(test)]
 mod tests;
 mod text;

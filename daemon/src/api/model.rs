@@ -1,6 +1,5 @@
 //! What is kept of a document, whichever kind it was. Each text and each schema is held once, and known by number.
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
 use super::text;
@@ -37,21 +36,11 @@ pub enum Schema {
     Spelled(TextId, SchemaId),
 }
 
-impl Schema {
-    fn is_narrower_than(&self, other: &Self) -> bool {
-        match (self, other) {
-            (Self::Enum(ours), Self::Enum(theirs)) => ours.len() < theirs.len(),
-            (Self::Enum(_), Self::Scalar(_)) => true,
-            _ => false,
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Field {
+pub struct Field<S = SchemaId> {
     pub name: TextId,
-    pub schema: SchemaId,
+    pub schema: S,
     #[serde(skip_serializing_if = "is_default")]
     pub required: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -155,70 +144,9 @@ pub struct Tables {
     pub definitions: Vec<Definition>,
 }
 
-/// A schema with its references followed and its `allOf` merged.
-#[derive(Default)]
-pub struct Resolved<'a> {
-    pub name: Option<&'a str>,
-    pub spelling: Option<&'a str>,
-    pub fields: Vec<Field>,
-    pub options: &'a [SchemaId],
-    /// A scalar, enum, list or map.
-    pub leaf: Option<&'a Schema>,
-}
-
 impl Tables {
     pub fn text(&self, id: TextId) -> &str {
         self.texts.get(id.0 as usize).map_or("", |text| &**text)
-    }
-
-    pub fn resolve(&self, id: SchemaId) -> Resolved<'_> {
-        const MOST_STEPS: usize = 200;
-        const MOST_FIELDS: usize = 5000;
-        let mut resolved = Resolved::default();
-        let mut fields = IndexMap::<TextId, Field>::new();
-        let mut room = MOST_FIELDS;
-        let mut seen = Vec::new();
-        let mut waiting = vec![id];
-        let mut is_merged = false;
-        while let Some(id) = waiting.pop() {
-            if seen.len() == MOST_STEPS || seen.contains(&id) {
-                continue;
-            }
-            seen.push(id);
-            match self.schemas.get(id.0 as usize) {
-                None | Some(Schema::Any) => {}
-                Some(Schema::Defined(number)) => {
-                    let definition = self.definitions.get(*number).copied().unwrap_or_default();
-                    let name = self.text(definition.name);
-                    // The name of one ingredient does not stand for the mixture.
-                    if !is_merged && !name.is_empty() {
-                        resolved.name.get_or_insert(name);
-                    }
-                    waiting.push(definition.schema);
-                }
-                Some(Schema::Spelled(spelling, inner)) => {
-                    resolved.spelling = Some(self.text(*spelling));
-                    waiting.push(*inner);
-                }
-                Some(Schema::AllOf(all)) => {
-                    is_merged = true;
-                    waiting.extend(all.iter().take(MOST_STEPS).rev());
-                }
-                Some(Schema::OneOf(options)) => resolved.options = options.as_slice(),
-                Some(Schema::Object(more)) => {
-                    for field in more.iter().take(room) {
-                        fields.entry(field.name).and_modify(|known| known.merge(field)).or_insert(*field);
-                    }
-                    room = room.saturating_sub(more.len());
-                }
-                Some(leaf) if resolved.leaf.is_none_or(|known| leaf.is_narrower_than(known)) => {
-                    resolved.leaf = Some(leaf)
-                }
-                Some(_) => {}
-            }
-        }
-        resolved.fields = fields.into_values().collect();
-        resolved
     }
 
     pub fn size(&self) -> usize {
@@ -231,21 +159,5 @@ impl Tables {
         let texts: usize = self.texts.iter().map(|text| text.len() + BLOCK_OVERHEAD).sum();
         let schemas: usize = self.schemas.iter().map(|schema| contents(schema) + BLOCK_OVERHEAD).sum();
         texts + schemas + size_of_val(self.definitions.as_slice())
-    }
-}
-
-impl Field {
-    /// Takes in another mention of the same field, which often says only that it is required.
-    fn merge(&mut self, other: &Self) {
-        let required = self.required || other.required;
-        if other.schema != SchemaId::ANY {
-            *self = *other;
-        }
-        self.required = required;
-    }
-
-    /// A required field that is read-only is required only of the server.
-    pub fn must_be_sent(&self) -> bool {
-        self.required && !self.read_only
     }
 }

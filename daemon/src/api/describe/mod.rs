@@ -10,7 +10,8 @@ use self::shape::Style;
 use self::target::Target;
 use super::Api;
 use super::lens::{Lens, Visible};
-use super::model::{Field, Operation, Place, Resolved, Schema, SchemaId};
+use super::model::{Operation, Place, Schema, SchemaId};
+use super::resolve::{MergedField, Resolved};
 use super::text::{clip, nearest};
 use crate::error::quote_start;
 
@@ -72,15 +73,13 @@ impl Api {
         let mut required = Vec::new();
         let mut optional = Vec::new();
         for (place, schema) in operation.inputs() {
-            let resolved = self.tables.resolve(schema);
+            let resolved = self.tables.resolve(&[schema]);
             for field in resolved.fields.iter().filter(|field| !field.read_only) {
                 let rows = if field.required { &mut required } else { &mut optional };
-                rows.push(Row::Input(place, *field));
+                rows.push(Row::Input(place, field.clone()));
             }
-            if !resolved.options.is_empty() {
-                required.push(Row::Heading(" body, one of:"));
-                required.extend(option_rows(&resolved, true));
-            } else if resolved.fields.is_empty() {
+            required.extend(choice_rows(&resolved, " body, one of:", true));
+            if resolved.fields.is_empty() && resolved.choices.is_empty() {
                 required.push(Row::Whole(" body: ".to_owned(), schema, Style::REQUIRED));
             }
         }
@@ -103,7 +102,7 @@ impl Api {
     /// The first step into an operation names a part, or else a parameter or field of its request.
     fn enter(&self, operation: &Operation, step: &str) -> Result<Stop, String> {
         let stop_at = |(place, schema): (Place, SchemaId)| Stop {
-            field: Field { schema, ..Field::default() },
+            field: MergedField::unnamed(schema),
             is_request: place != Place::Response,
         };
         if let Some(part) = operation.parts.iter().find(|part| part.0.name().eq_ignore_ascii_case(step)) {
@@ -117,15 +116,15 @@ impl Api {
     }
 
     fn step(&self, stop: Stop, step: &str) -> Result<Stop, String> {
-        let resolved = self.contents(stop.field.schema);
-        let arguments = self.tables.resolve(stop.field.arguments).fields;
+        let resolved = self.contents(&stop.field.schema);
+        let arguments = self.tables.resolve(&[stop.field.arguments]).fields;
         let fields = || resolved.fields.iter().chain(&arguments);
         if let Some(field) = fields().find(|field| self.tables.text(field.name) == step) {
-            return Ok(Stop { field: *field, ..stop });
+            return Ok(Stop { field: field.clone(), ..stop });
         }
         let position = step.parse::<usize>().ok().and_then(|number| number.checked_sub(1));
-        if let Some(option) = position.and_then(|position| resolved.options.get(position)) {
-            return Ok(Stop { field: Field { schema: *option, ..Field::default() }, ..stop });
+        if let Some(option) = position.and_then(|position| resolved.choices.iter().copied().flatten().nth(position)) {
+            return Ok(Stop { field: MergedField::unnamed(*option), ..stop });
         }
         let advice = match nearest(step, fields().map(|field| self.tables.text(field.name))) {
             Some(name) => format!("did you mean `{name}`?"),
@@ -135,32 +134,27 @@ impl Api {
     }
 
     /// What a schema holds, seen through any lists and maps.
-    fn contents(&self, schema: SchemaId) -> Resolved<'_> {
+    fn contents(&self, schema: &[SchemaId]) -> Resolved<'_> {
         const DEEPEST: usize = 8;
         let mut resolved = self.tables.resolve(schema);
         for _ in 0..DEEPEST {
-            match resolved.leaf {
-                Some(Schema::List(inner) | Schema::Map(inner)) if resolved.fields.is_empty() => {
-                    resolved = self.tables.resolve(*inner);
-                }
-                _ => break,
+            if resolved.contents.is_empty() || !resolved.fields.is_empty() {
+                break;
             }
+            resolved = self.tables.resolve(&resolved.contents);
         }
         resolved
     }
 
     fn describe_stop(&self, address: &str, stop: Stop, from: usize) -> String {
         let address = clip(address, LONGEST_ADDRESS);
-        let mut resolved = self.contents(stop.field.schema);
+        let mut resolved = self.contents(&stop.field.schema);
         resolved.fields.retain(|field| !(stop.is_request && field.read_only));
         resolved.fields.sort_by_key(|field| !field.required);
-        let arguments = self.tables.resolve(stop.field.arguments).fields;
+        let arguments = self.tables.resolve(&[stop.field.arguments]).fields;
         let mut rows: Vec<Row> = arguments.into_iter().map(Row::Argument).collect();
-        rows.extend(resolved.fields.iter().map(|field| Row::Member(*field, stop.is_request)));
-        if !resolved.options.is_empty() {
-            rows.push(Row::Heading("One of:"));
-            rows.extend(option_rows(&resolved, stop.is_request));
-        }
+        rows.extend(resolved.fields.iter().map(|field| Row::Member(field.clone(), stop.is_request)));
+        rows.extend(choice_rows(&resolved, "One of:", stop.is_request));
         let has_more = !rows.is_empty();
         if let Some(Schema::Enum(values)) = resolved.leaf {
             rows.extend(values.iter().map(|value| Row::Value(*value)));
@@ -173,9 +167,8 @@ impl Api {
 }
 
 /// Where the steps of an address have led.
-#[derive(Clone, Copy)]
 struct Stop {
-    field: Field,
+    field: MergedField,
     is_request: bool,
 }
 
@@ -185,10 +178,17 @@ fn split_start(asked: &str) -> (&str, usize) {
     split.unwrap_or((asked, 0))
 }
 
-fn option_rows(resolved: &Resolved<'_>, is_request: bool) -> Vec<Row> {
+/// Each choice has the heading, and the options are numbered through.
+fn choice_rows(resolved: &Resolved<'_>, heading: &'static str, is_request: bool) -> Vec<Row> {
     let style = Style { is_request, ..Style::REQUIRED };
-    let numbered = resolved.options.iter().enumerate();
-    numbered.map(|(position, option)| Row::Whole(format!("  {}: ", position + 1), *option, style)).collect()
+    let mut numbers = 1..;
+    let mut rows = Vec::new();
+    for options in &resolved.choices {
+        rows.push(Row::Heading(heading));
+        let numbered = options.iter().zip(&mut numbers);
+        rows.extend(numbered.map(|(option, number)| Row::Whole(format!("  {number}: "), *option, style)));
+    }
+    rows
 }
 
 fn operation_foot(address: &str, operation: &Operation) -> String {

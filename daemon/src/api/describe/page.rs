@@ -2,7 +2,8 @@
 
 use super::STEP;
 use super::shape::{self, Style};
-use crate::api::model::{Field, Place, SchemaId, Tables, TextId};
+use crate::api::model::{Place, SchemaId, Tables, TextId};
+use crate::api::resolve::MergedField;
 
 /// Leaves room, within 6,000 bytes, for the line of JSON that goes in front.
 const LONGEST: usize = 5800;
@@ -20,10 +21,10 @@ pub enum Row {
     Heading(&'static str),
     Text(String),
     /// A parameter, or a field of the body, under the heading that says whether it is required.
-    Input(Place, Field),
+    Input(Place, MergedField),
     /// A field of whatever was asked for, and whether that is part of a request.
-    Member(Field, bool),
-    Argument(Field),
+    Member(MergedField, bool),
+    Argument(MergedField),
     /// A label and a shape.
     Whole(String, SchemaId, Style),
     Value(TextId),
@@ -81,15 +82,15 @@ impl Row {
             Self::Argument(field) => {
                 format!(" argument {}: {}", shape::key(tables, field), typed(tables, field, Style::OPTIONAL, true))
             }
-            Self::Whole(label, schema, style) => format!("{label}{}", shape::write(tables, *schema, *style)),
+            Self::Whole(label, schema, style) => format!("{label}{}", shape::write(tables, &[*schema], *style)),
             Self::Value(value) => format!(" {}", tables.text(*value)),
         }
     }
 }
 
 /// Such as `integer = 30 # How many on a page`.
-pub fn typed(tables: &Tables, field: &Field, style: Style, has_note: bool) -> String {
-    let mut text = shape::write(tables, field.schema, style);
+pub fn typed(tables: &Tables, field: &MergedField, style: Style, has_note: bool) -> String {
+    let mut text = shape::write(tables, &field.schema, style);
     let note = if has_note { tables.text(field.note) } else { "" };
     for (sign, addition) in [(" = ", tables.text(field.default)), (" # ", note)] {
         if !addition.is_empty() {

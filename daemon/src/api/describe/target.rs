@@ -1,14 +1,15 @@
 //! Finds what the start of an address names.
 
 use crate::api::lens::Visible;
-use crate::api::model::{Field, SchemaId};
+use crate::api::model::SchemaId;
+use crate::api::resolve::MergedField;
 use crate::api::{Api, paths, text};
 use crate::error::quote_start;
 
 pub enum Target<'v, 'a> {
     Operation(&'v Visible<'a>),
     /// A named schema, or one of its fields.
-    Schema(Field),
+    Schema(MergedField),
 }
 
 impl Api {
@@ -42,17 +43,17 @@ impl Api {
     }
 
     /// Takes `Name`, or `Name.field`.
-    fn named_schema(&self, asked: &str, is_same: fn(&str, &str) -> bool) -> Option<Field> {
+    fn named_schema(&self, asked: &str, is_same: fn(&str, &str) -> bool) -> Option<MergedField> {
         let find = |asked: &str| -> Option<SchemaId> {
             let mut definitions = self.tables.definitions.iter();
             let found = definitions.find(|it| !asked.is_empty() && is_same(self.tables.text(it.name), asked));
             found.map(|definition| definition.schema)
         };
         if let Some(schema) = find(asked) {
-            return Some(Field { schema, ..Field::default() });
+            return Some(MergedField::unnamed(schema));
         }
         let (owner, name) = asked.rsplit_once('.')?;
-        self.tables.resolve(find(owner)?).fields.into_iter().find(|field| self.tables.text(field.name) == name)
+        self.tables.resolve(&[find(owner)?]).fields.into_iter().find(|field| self.tables.text(field.name) == name)
     }
 
     fn nearest_names(&self, visible: &[Visible<'_>], asked: &str) -> String {

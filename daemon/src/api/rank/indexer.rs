@@ -148,7 +148,7 @@ fn telling(text: &str) -> Vec<String> {
 
 fn input_words(operation: &Operation, tables: &Tables) -> Vec<String> {
     let inputs = operation.inputs();
-    let fields = inputs.flat_map(|(_, schema)| tables.resolve(schema).fields.into_iter().take(MOST_INPUTS));
+    let fields = inputs.flat_map(|(_, schema)| tables.resolve(&[schema]).fields.into_iter().take(MOST_INPUTS));
     fields.flat_map(|field| telling(tables.text(field.name))).collect()
 }
 
