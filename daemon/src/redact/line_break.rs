@@ -1,4 +1,4 @@
-//! The line breaks that base64 is wrapped with, however they are escaped, and the indentation after them.
+//! The line breaks that base64 is wrapped with, however they are escaped, and the spaces around them.
 
 use self::Space::{Feed, Indent, Return};
 use super::pattern::{Found, LONGEST_ANCHOR};
@@ -18,9 +18,11 @@ const ENTITIES: &[(&str, Space)] =
     &[("#13;", Return), ("#xd;", Return), ("#x0d;", Return), ("#10;", Feed), ("#xa;", Feed), ("#x0a;", Feed)];
 /// JSON inside JSON doubles its backslashes.
 const MOST_REPEATS: usize = 16;
+/// In bytes. It keeps a long run of spaces from being read again from each of them.
+const MOST_SPACE_BEFORE: usize = 24;
 
 pub fn may_start_with(byte: u8) -> bool {
-    b"\r\n\\%&".contains(&byte)
+    b"\r\n\\%&".contains(&byte) || is_blank(&byte)
 }
 
 /// One break only: an empty line ends an event, which must not be held back.
@@ -36,10 +38,16 @@ pub fn at_start_of(text: &[u8]) -> Found {
                 last = Some(space);
                 length += bytes;
             }
+            (None, Found::Whole((Indent, bytes))) if length < MOST_SPACE_BEFORE => length += bytes,
             (None, _) => return Found::No,
             (Some(_), _) => return Found::Whole(length),
         }
     }
+}
+
+/// In a form, `+` is a space.
+fn is_blank(byte: &u8) -> bool {
+    b" \t+".contains(byte)
 }
 
 fn space_at_start_of(text: &[u8]) -> Found<(Space, usize)> {
@@ -48,7 +56,7 @@ fn space_at_start_of(text: &[u8]) -> Found<(Space, usize)> {
         None => return Found::Unfinished,
         Some(b'\r') => return Found::Whole((Return, 1)),
         Some(b'\n') => return Found::Whole((Feed, 1)),
-        Some(b' ' | b'\t' | b'+') => return Found::Whole((Indent, 1)),
+        Some(byte) if is_blank(byte) => return Found::Whole((Indent, 1)),
         Some(b'\\') => (r"\", JSON),
         Some(b'%') => ("25", PERCENT),
         Some(b'&') => ("amp;", ENTITIES),
@@ -82,12 +90,13 @@ pub fn seams(text: &[u8]) -> Vec<u8> {
     let mut seams = Vec::new();
     let mut line_start = 0;
     for at in possible_starts(text) {
-        if at > line_start
-            && text[at - 1].is_ascii_alphanumeric()
+        let line = text.get(line_start..at).unwrap_or_default();
+        let line = &line[..line.len() - line.iter().rev().take_while(|byte| is_blank(byte)).count()];
+        if line.last().is_some_and(u8::is_ascii_alphanumeric)
             && let Found::Whole(length) = at_start_of(&text[at..])
             && text.get(at + length).is_some_and(u8::is_ascii_alphanumeric)
         {
-            add_ends(&text[line_start..at], &mut seams);
+            add_ends(line, &mut seams);
             line_start = at + length;
         }
     }

@@ -90,7 +90,7 @@ proptest! {
         secret in SECRETS,
         before in 0usize..60,
         width in prop_oneof![1usize..8, 8usize..80],
-        end in r"\n|\r\n|\\n|\\r\\n|\\\\n|%0A|%0d%0a|&#13;\n|&#xA;|\n {2,12}|\\n\\t\\t|\r|%250D%250A|%5Cn|&amp;#13;\n|\\u000d\\u000a|%0A%20%20|%0A\+\+|&#x0A;",
+        end in r"\n|\r\n|\\n|\\r\\n|\\\\n|%0A|%0d%0a|&#13;\n|&#xA;|\n {2,12}|\\n\\t\\t|\r|%250D%250A|%5Cn|&amp;#13;\n|\\u000d\\u000a|%0A%20%20|%0A\+\+|&#x0A;| \r\n|\t\n |  \\n|%20%0A|\+%0A",
     ) {
         prop_assume!(end.len() <= 4 * width);
         let secrets = only(&secret);
