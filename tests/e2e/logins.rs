@@ -97,6 +97,18 @@ fn an_expired_login_repeats_a_read_but_a_write_only_after_a_401() {
 }
 
 #[test]
+fn a_curl_command_for_a_write_has_a_place_for_the_csrf_token() {
+    let ((server, _), home) = (site(), Home::guarded());
+    configure(&home, &server, PASSWORD, "csrf = { cookie = 'xsrf', header = 'X-XSRF-Token' }");
+    let mut agent = home.agent();
+    let has_place = ["POST", "GET"].map(|method| {
+        let result = agent.ok(merged(&at("/api"), json!({ "action": "as_curl", "method": method })));
+        result["command"].as_str().unwrap().contains("'x-xsrf-token: [redacted]'")
+    });
+    assert_eq!(has_place, [true, false]);
+}
+
+#[test]
 fn a_login_page_may_differ_from_the_others_only_by_its_query() {
     let expired = Arc::new(Mutex::new(false));
     let has_expired = Arc::clone(&expired);

@@ -204,7 +204,7 @@ impl Credentials {
 }
 
 /// Copies the token from its cookie, as a site's own script would, which also brings an `Origin`.
-pub(super) fn add_csrf_token(csrf: &Csrf, url: &Url, headers: &mut HeaderMap) {
+pub fn add_csrf_token(csrf: &Csrf, url: &Url, headers: &mut HeaderMap) {
     let cookies = headers.get_all(header::COOKIE).iter().filter_map(|it| it.to_str().ok()).flat_map(|it| it.split(';'));
     let value = cookies.filter_map(|pair| pair.trim().split_once('=')).find(|(name, _)| *name == csrf.cookie);
     let token = value.map(|(_, value)| percent_decode_str(value.trim_matches('"')).collect::<Vec<_>>());

@@ -33,7 +33,7 @@ mod websocket;
 
 pub use body::Body;
 pub use cookies::{OwnJar, SessionCookies};
-pub use credentials::{Authorizer, Credentials, ProfileRules, basic, is_secret_name};
+pub use credentials::{Authorizer, Credentials, ProfileRules, add_csrf_token, basic, is_secret_name};
 pub use decode::{decoded, is_coded};
 pub use failure::{Failure, STILL_VERIFIED};
 pub use payload::{Payload, Segment};

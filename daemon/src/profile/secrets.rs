@@ -140,6 +140,7 @@ impl Profile {
         for (_, name, scheme) in made_later.into_iter().filter(|(is_used, ..)| *is_used) {
             credentials.headers.insert(name, self.header_value("login", &format!("{scheme}{}", redact::MARK))?);
         }
+        credentials.csrf = config.csrf.clone();
         Ok(credentials)
     }
 

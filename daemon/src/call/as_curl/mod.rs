@@ -11,7 +11,7 @@ use super::content::{name_and_type, read_data};
 use super::prepare::{Prepared, prepare};
 use super::{Call, Content, Part, RequestSpec};
 use crate::error::{Result, invalid};
-use crate::fetch::{Request, SessionCookies, is_secret_name};
+use crate::fetch::{Request, SessionCookies, add_csrf_token, is_secret_name};
 use crate::redact::{MARK, Redactor};
 
 /// curl asks permission with `Expect` before it sends this much, and we never do.
@@ -38,7 +38,13 @@ pub async fn as_curl(call: &Call, spec: RequestSpec, shell: Shell) -> Result<(St
         holds_credentials(&request, &body).then_some(HOLDS_SECRETS)
     };
     if let Some(profile) = &profile {
-        profile.placeholders().await?.apply(&mut request.url, &mut request.headers);
+        let credentials = profile.placeholders().await?;
+        credentials.apply(&mut request.url, &mut request.headers);
+        if let Some(csrf) = credentials.csrf.as_ref().filter(|_| request.is_write()) {
+            // A session's cookie gives the token itself; a login's is a secret.
+            request.headers.entry(&csrf.header).or_insert(HeaderValue::from_static(MARK));
+            add_csrf_token(csrf, &request.url, &mut request.headers);
+        }
     }
     let settings = call.sender().settings();
     request.headers.entry(header::USER_AGENT).or_insert_with(|| settings.user_agent.clone());
