@@ -334,6 +334,18 @@ fn an_item_that_never_got_ready_is_not_summed_and_fails_the_command() {
 }
 
 #[test]
+fn an_items_cut_body_shows_in_the_result_and_fails_the_command() {
+    let server = Server::new(|request| match request.target.as_str() {
+        "/slow" => Reply::text("the first words").stated_length(99).then_hold(),
+        _ => Reply::text("all of it"),
+    });
+    let (home, url) = (Home::new(), server.url("/{}"));
+    let result = home.agent().ok(json!({ "url": url, "each": ["quick", "slow"], "max_body_bytes": 12 }));
+    assert_eq!([&result["aborted_reason"], &result["failed"]], [&json!("max_body"), &json!(0)]);
+    assert_eq!(home.run(&["get", &url, "--each", "quick", "--each", "slow", "-m", "1"]).status.code(), Some(28));
+}
+
+#[test]
 fn slurp_runs_jq_when_no_item_has_a_body() {
     let server = Server::new(|_| Reply::status(204));
     let call = json!({ "url": server.url("/{}"), "each": [1, 2], "slurp": true, "jq": "length" });

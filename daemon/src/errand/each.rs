@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use futures_util::future::BoxFuture;
 use futures_util::stream::{self, StreamExt};
-use http_mcp_proto::results::SavedFile;
+use http_mcp_proto::results::{AbortReason, SavedFile};
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
@@ -67,6 +67,10 @@ impl Line<'_> {
 
     fn has_more_pages(&self) -> bool {
         self.pages.complete == Some(false)
+    }
+
+    fn cut_by(&self) -> Option<AbortReason> {
+        self.excerpt.as_ref()?.aborted_reason.filter(|reason| *reason != AbortReason::MaxEvents)
     }
 
     /// A filter's failure says nothing against the request.
@@ -240,6 +244,7 @@ pub(super) async fn as_lines(lines: &[Line<'_>], call: &Call, started: Instant) 
     if lines.iter().any(|line| line.done == Some(false) && !line.has_failed()) {
         collected.done = Some(false);
     }
+    collected.item_cut_by = lines.iter().find_map(Line::cut_by);
     if lines.iter().any(Line::has_more_pages) {
         collected.pages.complete = Some(false);
     }

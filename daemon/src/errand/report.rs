@@ -71,6 +71,7 @@ pub async fn show(call: &Call, collected: Collected, filters: Filters, presentat
     let mut shown = call.responses().show(document, view, &call.viewer().await).await;
     if let Ok((excerpt, _)) = &mut shown {
         summary.warning.add_all(std::mem::take(&mut excerpt.warning));
+        excerpt.aborted_reason = excerpt.aborted_reason.or(collected.item_cut_by);
     }
     if is_brief {
         summary.abbreviate();

@@ -21,7 +21,7 @@ pub struct Excerpt {
     pub(super) status: Option<u16>,
     body_encoding: Option<BodyEncoding>,
     body_truncated: Option<bool>,
-    pub(super) aborted_reason: Option<AbortReason>,
+    pub aborted_reason: Option<AbortReason>,
     /// `Some(None)` is written as null, which tells a reader of pages that this is the last.
     pub(super) next_offset: Option<Option<usize>>,
     pub(super) total_chars: Option<usize>,

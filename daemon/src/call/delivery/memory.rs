@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use http::{HeaderValue, header};
-use http_mcp_proto::results::Head;
+use http_mcp_proto::results::{AbortReason, Head};
 use url::Url;
 
 use super::exchange::AttemptSummary;
@@ -42,6 +42,8 @@ pub struct Collected {
     pub done: Option<bool>,
     /// How many of `each`'s items failed.
     pub failed: Option<usize>,
+    /// The limit of size or time that cut the body of one of `each`'s items.
+    pub item_cut_by: Option<AbortReason>,
 }
 
 impl IntoMemory {
@@ -96,6 +98,7 @@ impl Collected {
             retry_after: None,
             done: None,
             failed: None,
+            item_cut_by: None,
         }
     }
 
