@@ -17,6 +17,7 @@ const CONVERSIONS: &[(&str, &str)] = &[
     ("<table><tr><th>k<th>v<th>w<tr><td>a<td style='visibility:hidden'>1<td>2", "| k | v | w |\n| --- | --- | --- |\n| a | | 2 |"),
     ("<pre>2<sup>31</sup></pre>", "```\n2^31\n```"),
     ("<span style='display:block'>12</span><span style='display:block'>34</span>", "12\n\n34"),
+    ("<pre>port = <del>80</del><ins>443</ins></pre>", "```\nport = ~~80~~443\n```"),
     ("<pre># comment\n  x = 1</pre>", "```\n# comment\n  x = 1\n```"),
     ("<pre><code class=language-rust><a href=v>Vec</a>::new()</code></pre>", "```rust\nVec::new()\n```"),
     ("<pre><span class=linenos>2</span>10 * x</pre>", "```\n10 * x\n```"),

@@ -74,6 +74,11 @@ impl Converter<'_> {
                     code.push("^");
                     self.gather_children(node, code);
                 }
+                "del" | "s" | "strike" if node.size() > 0 => {
+                    code.push("~~");
+                    self.gather_children(node, code);
+                    code.push("~~");
+                }
                 "div" | "p" | "li" | "tr" | "pre" | "details" => {
                     code.at_edge_of_block = true;
                     self.gather_children(node, code);
