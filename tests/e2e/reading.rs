@@ -65,6 +65,34 @@ fn words_of_xml_do_not_run_together() {
 }
 
 #[test]
+fn xml_reads_the_same_with_any_line_ends() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let mut agent = home.agent();
+    for end in ["\n", "\r\n", "\r"] {
+        let xml = "<r a='1\n2&#10;3 & 4'><t>x\ny&#13;z & w</t><c><![CDATA[x\ny]]></c></r>".replace('\n', end);
+        let read = agent.filter(&echo, "text/xml", &xml, json!({ "jq": "[.r[]]" })).body();
+        assert_eq!(read, r#"["1 2\n3 & 4","x\ny\rz & w","x\ny"]"#);
+    }
+}
+
+#[test]
+fn xml_has_the_entities_that_it_declares_within_a_limit() {
+    let (home, echo) = (Home::new(), Server::echo());
+    let mut agent = home.agent();
+    let mut read = |declared: &str, root: &str| {
+        agent.filter(&echo, "text/xml", &format!("<!DOCTYPE r [{declared}]>{root}"), json!({ "jq": "[.r[]]" }))
+    };
+    let declared = r#"<!-- <!ENTITY co "Old"> --> <!ENTITY co "A &amp; B"> <!ENTITY by '© &co;'>
+        <!ENTITY lt "&#38;#60;"> <!ENTITY file SYSTEM "Cargo.toml">"#;
+    let text = read(declared, "<r a='&co;/x'>&by; &lt; &amp;co; &file;</r>").body();
+    assert_eq!(text, r#"["A & B/x","© A & B < &co; &file;"]"#);
+
+    let tenfold = |level| format!("<!ENTITY e{} '{}'>", level + 1, format!("&e{level};").repeat(10));
+    let bomb = "<!ENTITY e0 'lol'>".to_owned() + &(0..12).map(tenfold).collect::<String>();
+    read(&bomb, "<r>&e12;</r>").fails("filter", "entities expand to over 64 MiB");
+}
+
+#[test]
 fn xml_is_not_read_as_html() {
     let (home, echo) = (Home::new(), Server::echo());
     let mut agent = home.agent();

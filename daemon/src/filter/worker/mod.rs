@@ -11,6 +11,7 @@ mod protocol;
 mod query;
 mod selector;
 mod xml;
+mod xml_entities;
 
 use std::io::{self, BufRead, Read, Write};
 use std::sync::mpsc::{self, RecvTimeoutError};

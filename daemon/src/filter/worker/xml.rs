@@ -5,11 +5,12 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use dom_query::{Document, NodeId, NodeRef};
-use html_escape::decode_html_entities;
 use html5ever::{QualName, ns};
 use quick_xml::Reader;
+use quick_xml::events::attributes::Attribute;
 use quick_xml::events::{BytesStart, Event};
 
+use super::xml_entities::Entities;
 use super::{Filtered, Notes, check_size, selector};
 
 /// Each element that matches, as it was written or as its text.
@@ -62,31 +63,43 @@ pub fn pieces(xml: &str) -> impl Iterator<Item = Filtered<(Piece<'_>, Range<usiz
     let mut reader = Reader::from_str(xml);
     reader.config_mut().expand_empty_elements = true;
     reader.config_mut().allow_dangling_amp = true;
+    let mut entities = Entities::default();
     std::iter::from_fn(move || {
         loop {
             let start = reader.buffer_position() as usize;
             let event = reader.read_event();
             let place = start..reader.buffer_position() as usize;
             let piece = match event {
-                Ok(Event::Start(tag)) => start_of(&tag),
-                Ok(Event::End(_)) => Piece::End,
-                Ok(Event::Text(_) | Event::GeneralRef(_)) => Piece::Text(decode_html_entities(xml.get(place.clone())?)),
-                Ok(Event::CData(data)) => Piece::Text(data.into_inner()),
+                Ok(Event::Start(tag)) => start_of(&tag, &mut entities),
+                Ok(Event::End(_)) => Ok(Piece::End),
+                Ok(Event::Text(text)) => Ok(Piece::Text(text.xml10_content())),
+                Ok(Event::GeneralRef(_)) => entities.decode(xml.get(place.clone())?.into()).map(Piece::Text),
+                Ok(Event::CData(data)) => Ok(Piece::Text(data.xml10_content())),
+                Ok(Event::DocType(doctype)) => match entities.declare(&doctype.xml10_content()) {
+                    Ok(()) => continue,
+                    Err(error) => Err(error),
+                },
                 Ok(Event::Eof) => return None,
                 Ok(_) => continue,
-                Err(error) => {
-                    return Some(Err(format!("the XML is broken at byte {}: {error}", reader.error_position())));
-                }
+                Err(error) => Err(format!("the XML is broken at byte {}: {error}", reader.error_position())),
             };
-            return Some(Ok((piece, place)));
+            return Some(piece.map(|piece| (piece, place)));
         }
     })
 }
 
-fn start_of(tag: &BytesStart<'_>) -> Piece<'static> {
-    let attributes =
-        tag.html_attributes().flatten().map(|it| (it.key.as_ref().to_owned(), decode_html_entities(&it.value).into()));
-    Piece::Start { name: tag.name().as_ref().to_owned(), attributes: attributes.collect() }
+fn start_of(tag: &BytesStart<'_>, entities: &mut Entities) -> Filtered<Piece<'static>> {
+    let mut attributes = Vec::new();
+    for Attribute { key, value } in tag.html_attributes().flatten() {
+        attributes.push((key.as_ref().to_owned(), entities.decode(on_one_line(value))?.into_owned()));
+    }
+    Ok(Piece::Start { name: tag.name().as_ref().to_owned(), attributes })
+}
+
+/// XML reads each line break or tab in an attribute as a space. quick-xml's own way fails on a bare `&`.
+fn on_one_line(value: Cow<'_, str>) -> Cow<'_, str> {
+    const SPACES: [char; 3] = ['\r', '\n', '\t'];
+    if value.contains(SPACES) { value.replace("\r\n", " ").replace(SPACES, " ").into() } else { value }
 }
 
 /// Returns where each element stands in `xml`. Elements are named as in HTML, so that letter case does not matter
