@@ -69,6 +69,7 @@ fn json_comes_first_then_the_content_type_then_the_extension_and_else_it_is_text
         ("/a.csv", "text/csv", "[1]", None, "[1]"),
         ("/a", "text/csv", "2020\n1", None, r#"[{"2020":"1"}]"#),
         ("/a.toml", "application/yaml", "a: [1, no]\n---\nb: 1.5", None, "{\"a\":[1,\"no\"]}\n{\"b\":1.5}"),
+        ("/a.toml", "text/plain", "a = '''\r\nx\r\ny'''\r\nb = \"\\r\\n\"", None, r#"{"a":"x\ny","b":"\r\n"}"#),
         ("/a.YML", "text/plain", "x: &x {a: 1}\ny: {<<: *x}", None, r#"{"x":{"a":1},"y":{"a":1}}"#),
         (
             "/a.toml",

@@ -23,6 +23,8 @@ pub fn read_yaml(text: &str) -> Filtered<Vec<Json>> {
 }
 
 pub fn read_toml(text: &str) -> Filtered<Value> {
+    // The library keeps a file's own line ends in a string of several lines.
+    let text = &text.replace("\r\n", "\n");
     match text.parse::<toml::Table>() {
         Ok(table) => Ok(from_toml(table.into())),
         Err(error) => Err(format!("the body is not TOML: line {}: {}", line_of(text, error.span()), error.message())),
