@@ -199,6 +199,7 @@ fn every_part_of_an_all_of_counts() {
         "properties": {
             "home": needs("city"), "rooms": { "items": needs("size") }, "kind": { "enum": ["flat"] },
             "since": { "type": "string", "format": "date", "default": "today" }, "pay": { "type": "object" },
+            "owner": needs("id"),
         },
         "required": ["home", "rooms"],
         "oneOf": [needs("email"), needs("phone")],
@@ -207,11 +208,14 @@ fn every_part_of_an_all_of_counts() {
         "properties": {
             "home": needs("street"), "rooms": { "items": needs("floor") }, "kind": { "type": "string" },
             "since": { "type": "string" }, "pay": { "oneOf": [needs("card"), needs("iban")] },
+            "owner": { "$ref": "#/$defs/Owner" },
         },
         "oneOf": [needs("rent"), needs("price")],
     });
     let body = json!({ "content": { "application/json": { "schema": { "allOf": [base, more] } } } });
-    let document = json!({ "openapi": "3.1.0", "paths": { "/ads": { "post": { "requestBody": body } } } });
+    let operation = json!({ "requestBody": body, "responses": { "200": body } });
+    let document =
+        json!({ "openapi": "3.1.0", "paths": { "/ads": { "post": operation } }, "$defs": { "Owner": needs("name") } });
     let (server, home) = (Server::serving("application/json", document.to_string()), Home::new());
     let mut agent = home.agent();
     let mut describe =
@@ -221,6 +225,7 @@ fn every_part_of_an_all_of_counts() {
         "home: {city*:string, street*:string}",
         "rooms: [{size*:string, floor*:string}]",
         "kind: \"flat\"",
+        "owner:Owner",
         "since: date = \"today\"",
         "pay: {card*:string}|{iban*:string}",
         "one of:\n  1: {email*:string}\n  2: {phone*:string}\n body, one of:\n  3: {rent*:string}",

@@ -32,19 +32,20 @@ impl Tables {
         let mut room = MOST_FIELDS;
         let mut seen = Vec::new();
         let mut waiting: Vec<_> = all.iter().rev().copied().collect();
-        let mut is_merged = all.len() > 1;
+        let mut may_name = false;
         while let Some(id) = waiting.pop() {
             if seen.len() == MOST_STEPS || seen.contains(&id) {
                 continue;
             }
             seen.push(id);
+            // The last description of a field refines the others, so its name will do.
+            may_name |= waiting.is_empty() && all.last() == Some(&id);
             match self.schemas.get(id.0 as usize) {
                 None | Some(Schema::Any) => {}
                 Some(Schema::Defined(number)) => {
                     let definition = self.definitions.get(*number).copied().unwrap_or_default();
                     let name = self.text(definition.name);
-                    // The name of one ingredient does not stand for the mixture.
-                    if !is_merged && !name.is_empty() {
+                    if may_name && !name.is_empty() {
                         resolved.name.get_or_insert(name);
                     }
                     waiting.push(definition.schema);
@@ -54,7 +55,8 @@ impl Tables {
                     waiting.push(*inner);
                 }
                 Some(Schema::AllOf(all)) => {
-                    is_merged = true;
+                    // The name of one ingredient does not stand for the mixture.
+                    may_name = false;
                     waiting.extend(all.iter().take(MOST_STEPS).rev());
                 }
                 Some(Schema::OneOf(options)) => resolved.choices.push(options),
