@@ -76,7 +76,7 @@ impl Shim {
                 self.host
                     .say(&message::error(message::id_near_start(&line).as_deref(), INVALID_REQUEST, &problem), None);
             } else {
-                self.receive(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii());
+                self.receive(line.trim_prefix("\u{feff}".as_bytes()).trim_ascii());
             }
             line.clear();
             line.shrink_to(KEPT_BUFFER);

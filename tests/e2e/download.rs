@@ -18,7 +18,7 @@ fn files(home: &Home) -> Vec<String> {
 #[test]
 fn saves_the_bytes_that_curl_would_and_replaces_only_when_told() {
     let (home, archive) = (Home::new(), gzip(b"tar"));
-    let hash = format!("{:X}", Sha256::digest(&archive));
+    let hash = hex::encode_upper(Sha256::digest(&archive));
     let server = Server::new(|_| Reply::of("application/x-tar", gzip(b"tar")).header("content-encoding", "gzip"));
     let mut agent = home.agent();
     let result = agent.ok(download(&server, "a/b/x.tar.gz", json!({ "sha256": hash })));
@@ -124,7 +124,7 @@ fn a_broken_transfer_resumes_only_where_that_is_sure_to_be_right() {
             (_, Some(given)) if given == tag => Reply::status(206).header("content-range", range).body("efgh"),
             _ => Reply::text("abcdefgh"),
         });
-        let more = json!({ "overwrite": true, "retry": { "max": 1, "backoff_ms": 1 }, "sha256": format!("{:x}", Sha256::digest("abcdefgh")) });
+        let more = json!({ "overwrite": true, "retry": { "max": 1, "backoff_ms": 1 }, "sha256": hex::encode(Sha256::digest("abcdefgh")) });
         assert_eq!(agent.ok(download(&server, "x", more))["bytes"], 8);
         assert_eq!(server.requests().iter().map(|request| request.header("range")).collect::<Vec<_>>(), asked);
     }

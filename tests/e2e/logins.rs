@@ -167,7 +167,7 @@ fn a_password_goes_only_by_post_and_only_under_base_url() {
 }
 
 fn sha256(text: impl AsRef<[u8]>) -> String {
-    format!("{:x}", Sha256::digest(text))
+    hex::encode(Sha256::digest(text))
 }
 
 #[test]
@@ -209,7 +209,7 @@ fn signature_for(request: &Request, secret: &str) -> String {
     let scope = [&time[..8], "eu-west-1", "s3", "aws4_request"];
     let key = scope.iter().fold(format!("AWS4{secret}").into_bytes(), |key, part| hmac(&key, part));
     let signed = hmac(&key, &format!("AWS4-HMAC-SHA256\n{time}\n{}\n{}", scope.join("/"), sha256(canonical)));
-    signed.iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(signed)
 }
 
 #[test]

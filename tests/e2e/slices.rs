@@ -266,7 +266,7 @@ fn a_range_hides_a_secret_by_way_of_a_redirect_or_another_name_too() {
 
 #[test]
 fn a_secret_in_hex_is_hidden() {
-    let hex: String = SECRET.bytes().map(|byte| format!("{byte:02x}")).collect();
+    let hex = hex::encode(SECRET);
     let server = Server::serving("text/plain", format!("{hex} {}", hex.to_uppercase()));
     assert_eq!(with_profile(&server).agent().get(server.url("/")).body(), "[redacted] [redacted]");
 }

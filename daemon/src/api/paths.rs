@@ -20,7 +20,7 @@ pub fn segment_fits(template: &str, written: &str) -> bool {
     }
     let literals: Vec<&str> = literals(template).collect();
     let [first, middle @ .., last] = literals.as_slice() else { return false };
-    let inner = written.strip_prefix(*first).and_then(|rest| rest.strip_suffix(*last));
+    let inner = written.strip_circumfix(*first, *last);
     let rest = inner.and_then(|inner| middle.iter().try_fold(inner, |rest, it| Some(rest.split_once(*it)?.1)));
     rest.is_some()
 }

@@ -1,5 +1,6 @@
 //! All that differs for a modern host when its server is classic.
 
+use std::mem::DropGuard;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -83,7 +84,7 @@ impl Bridge {
             Message::notice("notifications/subscriptions/acknowledged", &json!({ "notifications": filter }));
         self.host.notify(for_subscription(acknowledgement, &id)).await;
         self.listens.0.lock().push((id.clone(), filter));
-        let _open = OpenListen { listens: &self.listens, id };
+        let _open = DropGuard::new(id, |id| self.listens.0.lock().retain(|(open, _)| *open != id));
         std::future::pending().await
     }
 
@@ -124,15 +125,4 @@ fn discovery_from(link: &Link) -> Object {
 fn for_subscription(mut notice: Message, id: &Value) -> Message {
     notice.params_mut().edit_meta(|meta| drop(meta.insert(format!("{MCP}subscriptionId"), id.clone())));
     notice
-}
-
-struct OpenListen<'a> {
-    listens: &'a Listens,
-    id: Value,
-}
-
-impl Drop for OpenListen<'_> {
-    fn drop(&mut self) {
-        self.listens.0.lock().retain(|(id, _)| *id != self.id);
-    }
 }

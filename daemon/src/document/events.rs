@@ -97,7 +97,7 @@ impl EventScanner {
     fn add_field(&mut self, line: &[u8]) {
         let (name, value) =
             memchr::memchr(b':', line).map_or((line, &[][..]), |colon| (&line[..colon], &line[colon + 1..]));
-        let value = value.strip_prefix(b" ").unwrap_or(value);
+        let value = value.trim_prefix(b" ");
         match (name, &mut self.data) {
             (b"data", Some(data)) => data.extend(b"\n".iter().chain(value)),
             (b"data", None) => self.data = Some(value.to_vec()),
@@ -115,7 +115,7 @@ impl EventScanner {
             return None;
         };
         let line = &buffer[self.line_start..self.searched_to + length];
-        let line = if self.line_start == 0 { line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line) } else { line };
+        let line = if self.line_start == 0 { line.trim_prefix("\u{feff}".as_bytes()) } else { line };
         self.searched_to += length + 1;
         self.line_start = self.searched_to;
         self.pass_line_feed(buffer);

@@ -71,7 +71,7 @@ impl ProfileRules {
         } else if target.is_empty() || target.starts_with(['?', '#']) {
             format!("{base}{target}")
         } else {
-            format!("{}/{}", base.trim_end_matches('/'), target.strip_prefix('/').unwrap_or(target))
+            format!("{}/{}", base.trim_end_matches('/'), target.trim_prefix('/'))
         };
         let url = Url::parse(&whole).map_err(|error| invalid(format!("`url` is neither a URL nor a path: {error}")))?;
         self.check_covers(&url)?;

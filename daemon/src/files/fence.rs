@@ -79,7 +79,7 @@ impl Fence {
         let existing =
             path.ancestors().skip(1).find(|folder| folder.exists()).ok_or_else(|| refuse("it names no file"))?;
         let folder = self.open_folder(existing).map_err(|error| refuse(&error.to_string()))?;
-        Ok(Place { folder, rest: path.strip_prefix(existing).unwrap_or(&path).to_owned(), path })
+        Ok(Place { folder, rest: path.trim_prefix(existing).to_owned(), path })
     }
 
     /// Opens a file to upload, and gives its length.
@@ -115,7 +115,7 @@ pub fn failed(verb: &str, path: &Path, error: &io::Error) -> Error {
 fn resolve(path: &Path) -> io::Result<PathBuf> {
     let existing = path.ancestors().find(|it| fs::symlink_metadata(it).is_ok()).ok_or(io::ErrorKind::NotFound)?;
     let mut resolved = dunce::canonicalize(existing)?;
-    resolved.extend(path.strip_prefix(existing).unwrap_or(path));
+    resolved.extend(path.trim_prefix(existing));
     Ok(resolved)
 }
 

@@ -67,11 +67,11 @@ impl Handler {
             biased;
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
             reply = call => reply,
-            never = progress::report(&context, &progress) => match never {},
+            never = progress::report(&context, &progress) => never,
         };
         let reply = match reply {
             Ok(reply) => reply,
-            Err(question) => return Ok(CallToolResponse::InputRequired(question)),
+            Err(question) => return Ok(CallToolResponse::InputRequired(*question)),
         };
         let is_error = reply.is_error();
         let content = match from_shim {
@@ -93,7 +93,7 @@ impl Handler {
         request: CallToolRequestParams,
         source: CallSource,
         context: &RequestContext<RoleServer>,
-    ) -> Result<Reply, InputRequiredResult> {
+    ) -> Result<Reply, Box<InputRequiredResult>> {
         let approvals = self.toolbox.services().approvals();
         let dismissed = asking::take_answer(&request, approvals);
         let arguments = request.arguments.unwrap_or_default();
@@ -104,7 +104,7 @@ impl Handler {
             match asking::ask(context, approvals, id).await {
                 Asked::Decided => {}
                 Asked::Dismissed => return Ok(reply),
-                Asked::ByResult(question) => return Err(question),
+                Asked::ByResult(question) => return Err(Box::new(question)),
             }
         }
     }

@@ -21,8 +21,8 @@ pub fn parse(line: &[u8]) -> serde_json::Result<ClientJsonRpcMessage> {
 /// `None` unless it is a tool's call with such an argument.
 pub fn with_large_json_as_text(line: &[u8]) -> Option<ClientJsonRpcMessage> {
     let large = large_json_argument(line)?;
-    let start = large.as_ptr().addr() - line.as_ptr().addr();
-    let mut message = parse_whole(&[&line[..start], b"null", &line[start + large.len()..]].concat()).ok()?;
+    let place = line.subslice_range(large.as_bytes())?;
+    let mut message = parse_whole(&[&line[..place.start], b"null", &line[place.end..]].concat()).ok()?;
     if let JsonRpcMessage::Request(request) = &mut message
         && let ClientRequest::CallToolRequest(call) = &mut request.request
     {

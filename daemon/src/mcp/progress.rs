@@ -1,6 +1,5 @@
 //! Progress notifications for a call that lasts.
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use http_mcp_proto::results::ProgressReport;
@@ -14,8 +13,8 @@ const QUIET_AT_FIRST: Duration = Duration::from_secs(1);
 const INTERVAL: Duration = Duration::from_millis(250);
 
 /// Reports until it is dropped, if the caller gave a token.
-pub async fn report(context: &RequestContext<RoleServer>, progress: &Progress) -> Infallible {
-    let Some(token) = context.meta.get_progress_token() else { return std::future::pending().await };
+pub async fn report(context: &RequestContext<RoleServer>, progress: &Progress) -> ! {
+    let Some(token) = context.meta.get_progress_token() else { std::future::pending::<!>().await };
     tokio::time::sleep(QUIET_AT_FIRST).await;
     let mut reports = 0;
     loop {

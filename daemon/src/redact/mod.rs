@@ -109,7 +109,7 @@ impl Secrets {
     /// Redacts in place, and says whether anything changed.
     pub fn redact_text(&self, text: &mut String) -> bool {
         let Some(clean) = self.redact_bytes(text.as_bytes()) else { return false };
-        *text = String::from_utf8_lossy(&clean).into_owned();
+        *text = String::from_utf8_lossy_owned(clean);
         true
     }
 

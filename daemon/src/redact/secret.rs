@@ -21,7 +21,7 @@ impl Secret {
         }
         let mut patterns = vec![Pattern::plain(text.to_owned())];
         patterns.extend((0..3).map(|offset| Pattern::base64(inside_base64(text, offset))));
-        let hex: String = text.bytes().map(|byte| format!("{byte:02x}")).collect();
+        let hex = hex::encode(text);
         patterns.extend([hex.to_uppercase(), hex].map(Pattern::plain));
         if text.is_ascii() {
             // UTF-16, in either byte order.

@@ -92,7 +92,7 @@ impl InstanceLock {
     pub fn announce(&self, line: &str) {
         let _ = writeln!(io::stderr(), "{line}");
         #[cfg(unix)]
-        let _ = sd_notify::notify(false, &[sd_notify::NotifyState::Ready]);
+        let _ = sd_notify::notify(&[sd_notify::NotifyState::Ready]);
     }
 
     pub fn close(&self, home: &Home, listener: Listener) {
@@ -101,7 +101,7 @@ impl InstanceLock {
         }
         drop(listener);
         #[cfg(unix)]
-        let _ = sd_notify::notify(false, &[sd_notify::NotifyState::Stopping]);
+        let _ = sd_notify::notify(&[sd_notify::NotifyState::Stopping]);
     }
 }
 

@@ -79,7 +79,7 @@ async fn serve(home: &Home, lock: &InstanceLock) -> Result<Option<(Starter, Path
     lock.announce(READY);
     tracing::info!("http-mcp {} is listening, as process {}", Version::current(), std::process::id());
     let ending = tokio::select! {
-        never = accept(&listener, &daemon) => match never {},
+        never = accept(&listener, &daemon) => never,
         () = daemon.run_jobs(due_jobs) => Ending::Stop("the scheduler stopped"),
         () = signalled => Ending::Stop("it was signalled"),
         () = daemon.stop.cancelled() => Ending::Stop("it was asked to"),
@@ -116,7 +116,7 @@ async fn serve(home: &Home, lock: &InstanceLock) -> Result<Option<(Starter, Path
     Ok(successor)
 }
 
-async fn accept(listener: &Listener, daemon: &Arc<Daemon>) -> std::convert::Infallible {
+async fn accept(listener: &Listener, daemon: &Arc<Daemon>) -> ! {
     loop {
         match listener.accept().await {
             Ok(stream) if *daemon.clients.borrow() < MOST_CLIENTS => connection::spawn(daemon, stream),

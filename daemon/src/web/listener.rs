@@ -1,6 +1,5 @@
 //! Accepting HTTP connections, within bounds on their number and on their patience.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::SocketAddr;
 use std::sync::Arc;
@@ -50,7 +49,7 @@ async fn accept(listener: TcpListener, routes: Arc<Routes>) {
         let routes = Arc::clone(&routes);
         tokio::spawn(async move {
             let respond = |request: http::Request<_>| {
-                Box::pin(async { Ok::<_, Infallible>(routes.respond(request.map(axum::body::Body::new)).await) })
+                Box::pin(async { Ok::<_, !>(routes.respond(request.map(axum::body::Body::new)).await) })
             };
             let mut server = http1::Builder::new();
             let _ = server

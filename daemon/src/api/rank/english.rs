@@ -171,7 +171,7 @@ pub fn is_plural(word: &str) -> bool {
 }
 
 pub fn is_number_or_version(word: &str) -> bool {
-    word.strip_prefix('v').unwrap_or(word).starts_with(|c: char| c.is_ascii_digit())
+    word.trim_prefix('v').starts_with(|c: char| c.is_ascii_digit())
 }
 
 /// In lower case, parted at punctuation and at camelCase's humps: `listAPIKeys` has three, and `PRs` one.

@@ -81,7 +81,7 @@ impl Index {
         let mut words = Vec::new();
         for word in ENGLISH.phrases.apply(typed) {
             let stem = stem(&word);
-            let singular = word.strip_suffix('s').unwrap_or(word.as_str());
+            let singular = word.trim_suffix('s');
             let parts = self.compounds.get(&stem).or_else(|| self.compounds.get(singular));
             let is_known = ENGLISH.is_filler(&word) || self.term(&stem).is_some();
             match parts {

@@ -78,7 +78,7 @@ impl Interpreter {
             "oauth2-bearer" => self.imply("authorization", &format!("Bearer {value}"))?,
             "user-agent" => self.imply(name, &value)?,
             "referer" if value == ";auto" => {}
-            "referer" => self.imply(name, value.strip_suffix(";auto").unwrap_or(&value))?,
+            "referer" => self.imply(name, value.trim_suffix(";auto"))?,
             "range" if !value.contains('-') => self.imply(name, &format!("bytes={value}-"))?,
             "range" => self.imply(name, &format!("bytes={value}"))?,
             "cookie" => self.cookie(&value)?,
@@ -176,8 +176,7 @@ impl Interpreter {
 
     /// `text`, `<file` or `@file`, then any `;type=…` and `;filename=…`.
     fn part(&mut self, written: &str) -> Result<Part> {
-        let FormField { value, filename, content_type } =
-            FormField::parse(written.strip_prefix(['@', '<']).unwrap_or(written));
+        let FormField { value, filename, content_type } = FormField::parse(written.trim_prefix(['@', '<']));
         match written.chars().next() {
             Some('@') => Ok(Part::File { path: value, filename, content_type }),
             Some('<') => {

@@ -29,7 +29,7 @@ struct OpenDocument {
 
 pub fn split(text: &str) -> Result<Pipeline> {
     let text = text.trim_start_matches('\u{feff}').trim();
-    let text = text.strip_prefix("$ ").unwrap_or(text);
+    let text = text.trim_prefix("$ ");
     // Chrome's "Copy as cURL (cmd)" ends each line with a caret, and its newer versions put one before each quote.
     let is_continued = text.contains('\n') && text.lines().next().is_some_and(|line| line.trim_end().ends_with(" ^"));
     if is_continued || text.split_whitespace().take(4).any(|word| word.starts_with("^\"")) {
@@ -115,7 +115,7 @@ impl Bash<'_> {
             if line.trim_ascii() == open.end {
                 return Ok(text);
             }
-            text.extend(line.strip_suffix(b"\r").unwrap_or(&line).iter().chain(b"\n"));
+            text.extend(line.trim_suffix(b"\r").iter().chain(b"\n"));
         }
         Err(self.wrong(open.at, "the here-document is never closed"))
     }

@@ -28,9 +28,7 @@ pub fn set_cookie(header: &[u8], url: &Url, now: Millis) -> Option<Cookie> {
             _ if value.len() > LARGEST_ATTRIBUTE => {}
             b"expires" => expires = date::parse(&value).or(expires),
             b"max-age" => max_age = seconds(&value).or(max_age),
-            b"domain" if !value.is_empty() => {
-                domain = Some(value.strip_prefix('.').unwrap_or(&value).to_ascii_lowercase())
-            }
+            b"domain" if !value.is_empty() => domain = Some(value.trim_prefix('.').to_ascii_lowercase()),
             b"path" => path = value.starts_with('/').then(|| value.into_owned()),
             b"secure" => secure = true,
             _ => {}
@@ -61,7 +59,7 @@ fn split_pair(field: &[u8]) -> (&[u8], Option<&[u8]>) {
 
 /// Digits with an optional minus sign. A number too long for us means "for ever", or "now".
 fn seconds(text: &str) -> Option<i64> {
-    let digits = text.strip_prefix('-').unwrap_or(text);
+    let digits = text.trim_prefix('-');
     let is_number = !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit());
     is_number.then(|| text.parse().unwrap_or(if digits == text { i64::MAX } else { 0 }))
 }

@@ -92,13 +92,9 @@ fn symbol(text: &str) -> Token<&str> {
 
 /// Two slices of `code` as one, if nothing lies between them.
 fn joined<'s>(code: &'s str, first: &str, second: &str) -> Option<&'s str> {
-    let start = offset_in(code, first)?;
-    let middle = offset_in(code, second)?;
-    code.get(start..middle + second.len()).filter(|_| start + first.len() == middle)
-}
-
-fn offset_in(code: &str, part: &str) -> Option<usize> {
-    part.as_ptr().addr().checked_sub(code.as_ptr().addr()).filter(|offset| code.is_char_boundary(*offset))
+    let first = code.substr_range(first)?;
+    let second = code.substr_range(second)?;
+    code.get(first.start..second.end).filter(|_| first.end == second.start)
 }
 
 fn expected_at(code: &str, expected: &str, found: &str) -> String {
@@ -107,7 +103,7 @@ fn expected_at(code: &str, expected: &str, found: &str) -> String {
 
 /// A message that points at `part`, which is a slice of `code`.
 pub fn point_at(code: &str, part: &str, problem: &str) -> String {
-    let (before, after) = code.split_at(offset_in(code, part).unwrap_or(code.len()));
+    let (before, after) = code.split_at(code.substr_range(part).map_or(code.len(), |place| place.start));
     let lead = &before[before.ceil_char_boundary(before.len().saturating_sub(40))..];
     format!(
         "`jq` is wrong at character {}: {problem}, at `{lead}⟨here⟩{}`",

@@ -64,5 +64,5 @@ fn from_base64(text: &str) -> Option<String> {
         .with_decode_allow_trailing_bits(true);
     let before_padding = text.split('=').next()?;
     let bytes = GeneralPurpose::new(&STANDARD, LENIENT).decode(before_padding).ok()?;
-    Some(String::from_utf8_lossy(&bytes).into_owned())
+    Some(String::from_utf8_lossy_owned(bytes))
 }

@@ -150,7 +150,7 @@ impl Number {
 
 /// Whether jq would print it just so, as it does nearly every number.
 fn is_in_usual_spelling(text: &str) -> bool {
-    let unsigned = text.strip_prefix('-').unwrap_or(text).as_bytes();
+    let unsigned = text.trim_prefix('-').as_bytes();
     let (whole, rest) = unsigned.split_at(unsigned.iter().take_while(|byte| byte.is_ascii_digit()).count());
     match (whole, rest) {
         ([] | [b'0', _, ..], _) => false,

@@ -62,8 +62,8 @@ impl Reader<'_> {
 
     fn string(&self, lexer: &mut SliceLexer<'_>) -> Result<EcoString, hifijson::str::Error> {
         let add_plain = |bytes: &mut &[u8], string: &mut EcoString| {
-            let start = bytes.as_ptr().addr().wrapping_sub(self.text.as_ptr().addr());
-            let plain = self.text.get(start..start.wrapping_add(bytes.len())).unwrap_or_default();
+            let place = self.text.as_bytes().subslice_range(bytes);
+            let plain = place.and_then(|place| self.text.get(place)).unwrap_or_default();
             if string.is_empty() {
                 *string = plain.into()
             } else {
