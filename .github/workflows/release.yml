@@ -32,7 +32,7 @@ jobs:
           python-version: "3.11"
       - uses: actions/setup-node@v6
         with:
-          node-version: 22
+          node-version: 26
       - name: Install the Rust that Cargo.toml names
         run: |
           rust=$(sed -n 's/^rust-version = "\(.*\)"$/\1/p' Cargo.toml)

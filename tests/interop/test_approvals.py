@@ -9,7 +9,6 @@ from interop.peers import codex, recorder
 from interop.peers.codex import Codex
 from interop.peers.official_client import NAMES, OfficialClient
 from interop.peers.recorder import Recorder
-from interop.peers.tools import CONDA_BIN
 
 Host = OfficialClient | Codex
 
@@ -25,7 +24,6 @@ def origin() -> Iterator[Recorder]:
 
 @pytest.fixture
 def user(default_home: Home, origin: Recorder) -> Home:
-    default_home.env["PATH"] = f"{CONDA_BIN}:{default_home.env['PATH']}"
     with (default_home.root / ".config/http-mcp/config.toml").open("a") as config:
         config.write(f'[profile.forge]\nbase_url = "{origin.origin}"\nconfirm = ["DELETE *"]\n')
     return default_home

@@ -12,7 +12,7 @@ from harness import Home, Json, Nginx, Result
 from harness.system import DEADLINE
 from interop.peers import codex, mcp_server, model, recorder
 from interop.peers.recorder import Recorder
-from interop.peers.tools import CONDA_BIN, NPM_BIN
+from interop.peers.tools import NPM_BIN
 
 TOOLS = {"http", "http_api", "http_get", "http_read"}
 QUIET = {
@@ -26,7 +26,7 @@ QUIET = {
 
 @pytest.fixture
 def user(default_home: Home) -> Home:
-    default_home.env |= QUIET | {"PATH": f"{CONDA_BIN}:{default_home.env['PATH']}"}
+    default_home.env |= QUIET
     return default_home
 
 

@@ -8,7 +8,7 @@ import { createInterface } from "node:readline";
 /** Starts the example as `npm start` does, with only the model settings given. */
 export async function startExample(settings = {}) {
   const scratch = await mkdtemp(join(tmpdir(), "react-sql-"));
-  const child = spawn(process.execPath, ["--import", "tsx", "server/start.ts"], {
+  const child = spawn(process.execPath, ["server/start.ts"], {
     cwd: new URL("..", import.meta.url),
     env: { ...process.env, MODEL_URL: "", MODEL_NAME: "", MODEL_KEY: "", TMPDIR: scratch, ...settings },
     stdio: ["pipe", "pipe", "inherit"],

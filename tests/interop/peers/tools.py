@@ -10,14 +10,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from harness import Json, stop_child, wait_for_port
+from harness import Json, require, stop_child, wait_for_port
 
 TOOLS = Path(os.environ["INTEROP_TOOLS"])
 CONDA_BIN = TOOLS / "conda/bin"
 PYTHON_BIN = TOOLS / "python/bin"
 SCRIPTS = TOOLS / "node"
 NPM_BIN = SCRIPTS / "node_modules/.bin"
-NODE = CONDA_BIN / "node"
+NODE = require("node")
 APPS = Path(__file__).resolve().parents[1] / "apps"
 
 
