@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from harness import Json, free_port
+from harness import Json, free_port, wait_until
 
 from .tools import PYTHON_BIN, bare_env, fetch_json, serving
 
@@ -29,6 +29,13 @@ def execute_request(message_id: str, code: str) -> Json:
     return {"channel": "shell", "header": header, "parent_header": {}, "metadata": {}, "content": content}
 
 
+def answers(origin: str) -> bool:
+    try:
+        return bool(fetch_json(f"{origin}/api", {}))
+    except OSError:
+        return False
+
+
 @contextmanager
 def running() -> Iterator[Kernel]:
     with tempfile.TemporaryDirectory(prefix="http-mcp-jupyter-") as folder:
@@ -36,4 +43,6 @@ def running() -> Iterator[Kernel]:
         options = ["--ip=127.0.0.1", f"--port={port}", "--ServerApp.port_retries=0", "--allow-root", "--no-browser"]
         env = bare_env(folder) | {"JUPYTER_TOKEN": TOKEN}
         with serving([PYTHON_BIN / "jupyter-server", *options], port, env=env, cwd=folder) as origin:
+            # Jupyter first listens for a moment only to see that the port is free.
+            wait_until(lambda: answers(origin), "Jupyter to answer")
             yield Kernel(origin, fetch_json(f"{origin}/api/kernels", AUTHORIZATION, {})["id"])
