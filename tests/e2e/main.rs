@@ -29,6 +29,8 @@ mod leaks;
 mod lifecycle;
 mod logins;
 mod markdown;
+#[cfg(windows)]
+mod named_pipe;
 mod oauth;
 mod odd_servers;
 mod pages;

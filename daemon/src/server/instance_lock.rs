@@ -38,6 +38,8 @@ impl InstanceLock {
         let started = Instant::now();
         let mut has_asked = false;
         loop {
+            #[cfg(windows)]
+            os::erase_dead_pipes_name(home).map_err(|error| unusable(home, &error))?;
             match lock.try_lock() {
                 Ok(()) => break,
                 Err(TryLockError::Error(error)) => return Err(unusable(home, &error)),

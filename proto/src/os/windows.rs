@@ -6,7 +6,7 @@
 // The standard library exposes neither a process's SID, a folder's ACL nor handle inheritance.
 #![allow(unsafe_code)]
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::hash::{BuildHasher, RandomState};
 use std::io;
 use std::os::windows::io::AsRawHandle;
@@ -59,10 +59,18 @@ pub fn listen<L>(home: &Home, create: impl FnOnce(ListenerOptions<'_>) -> io::Re
     let pipe = format!(r"\\.\pipe\http-mcp-{:016x}{:016x}", random.hash_one(0), random.hash_one(1));
     let options = ListenerOptions::new().name(pipe.as_str().to_fs_name::<GenericFilePath>()?);
     let listener = create(options.security_descriptor(only_this_user(";GA")?))?;
-    let draft = home.socket().with_extension("new");
-    fs::write(&draft, &pipe)?;
-    fs::rename(draft, home.socket())?;
+    // In place: a file that a client is reading cannot be replaced. One that finds it empty tries again.
+    fs::write(home.socket(), &pipe)?;
     Ok(listener)
+}
+
+/// Anybody may have taken a dead daemon's name, so it must go before the next daemon's lock vouches for it.
+pub fn erase_dead_pipes_name(home: &Home) -> io::Result<()> {
+    let daemon_lock = File::open(home.daemon_lock())?;
+    if daemon_lock.try_lock_shared().is_ok() {
+        fs::write(home.socket(), "")?;
+    }
+    Ok(())
 }
 
 /// The pipe's ACL has already turned other users away.

@@ -46,7 +46,8 @@ impl Agent {
     }
 
     pub fn initialized(mut self) -> Self {
-        assert!(self.initialize("2025-06-18")["result"].is_object());
+        let reply = self.initialize("2025-06-18");
+        assert!(reply["result"].is_object(), "{reply}");
         self.send(json!({ "jsonrpc": "2.0", "method": "notifications/initialized" }));
         self
     }
