@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from harness import Agent, Home, Nginx, Result, stop_child
+from harness import Agent, Home, Nginx, Result, stop_child, wait_until
 from interop.comparing import Record
 from interop.peers.raw import RawServer
 
@@ -46,11 +46,13 @@ def test_each_post_is_served_once_across_goaways(home: Home, in_flight: int, rec
         with ThreadPoolExecutor(AGENTS) as pool:
             shares = pool.map(order, agents, [paths[n::AGENTS] for n in range(AGENTS)])
             results = [result for share in shares for result in share]
-        # nginx logs a request just after it answers.
+        assert Counter(map(outcome, results)) == {200: POSTS}, next(each for each in results if outcome(each) != 200)
+        # nginx logs a request only once it has also read past its body.
+        log = nginx.folder / "served.log"
+        wait_until(lambda: log.read_text().count("\n") >= POSTS, "nginx to log every order")
         stop_child(nginx.process)
-        served = Counter(line.split()[6] for line in (nginx.folder / "served.log").read_text().splitlines())
+        served = Counter(line.split()[6] for line in log.read_text().splitlines())
 
-    assert Counter(map(outcome, results)) == {200: POSTS}, next(result for result in results if outcome(result) != 200)
     assert served == Counter(f"/served{path}" for path in paths)
     connections = {result["headers"]["x-connection"] for result in results}
     assert {connection.split()[0] for connection in connections} == {"HTTP/2.0"}
