@@ -20,8 +20,11 @@ use crate::offload;
 
 const CHUNK: u64 = 1 << 20;
 const BYTES_PER_TURN: usize = 128 << 10;
+/// Refusals come during a body's start, so its turns are short: TLS splits a full one into several writes.
+const EARLY_BYTES: usize = 4 << 20;
+const BYTES_PER_EARLY_TURN: usize = 32 << 10;
 /// Most refusals are decided by the stated length, so a body this large lets its head go first.
-const LARGE: u64 = 4 << 20;
+const LARGE: u64 = 2 << 20;
 const TIME_TO_REFUSE: std::time::Duration = std::time::Duration::from_millis(5);
 
 #[derive(Clone, Default)]
@@ -114,7 +117,7 @@ impl Payload {
 
     pub(super) fn open(&self, activity: Activity, progress: Arc<Progress>) -> UploadBody {
         let mut chunks = self.chunks();
-        if self.length() > BYTES_PER_TURN as u64 {
+        if self.length() > BYTES_PER_EARLY_TURN as u64 {
             chunks = in_turns(chunks);
         }
         if self.length() > LARGE {
@@ -129,9 +132,12 @@ type Chunks = BoxStream<'static, Result<Bytes, UnreadableUpload>>;
 /// A server may answer early, as with 413, and hang up. hyper gives up at a write that fails, even with that answer
 /// waiting, and sees it first only if the runtime has looked at the socket since the last write.
 fn in_turns(chunks: Chunks) -> Chunks {
-    let split = |chunk: Bytes| {
-        let starts = (0..chunk.len()).step_by(BYTES_PER_TURN);
-        stream::iter(starts.map(move |start| Ok(chunk.slice(start..chunk.len().min(start + BYTES_PER_TURN)))))
+    let mut sent = 0;
+    let split = move |chunk: Bytes| {
+        let turn = if sent < EARLY_BYTES { BYTES_PER_EARLY_TURN } else { BYTES_PER_TURN };
+        sent += chunk.len();
+        let starts = (0..chunk.len()).step_by(turn);
+        stream::iter(starts.map(move |start| Ok(chunk.slice(start..chunk.len().min(start + turn)))))
     };
     // In a task of its own, since hyper would poll a plain yield again at once.
     let after_a_turn = |piece| tokio::spawn(tokio::task::yield_now()).map(|_| piece);
