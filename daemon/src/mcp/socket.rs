@@ -43,7 +43,8 @@ pub async fn serve_shim(
         outbox::write(queue, socket).await
     });
     let session = async {
-        if let Ok(running) = handler.serve_with_ct(transport, gone).await {
+        // rmcp copies a request's future a dozen times on the way to its task. This makes it a pointer.
+        if let Ok(running) = handler.into_dyn().serve_with_ct(transport, gone).await {
             let _ = running.waiting().await;
         }
     };
