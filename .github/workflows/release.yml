@@ -42,6 +42,9 @@ jobs:
         run: |
           version=$(cargo pkgid http-mcp | sed 's/.*[#@]//')
           [ "$GITHUB_REF_NAME" = "v$version" ] || { echo "Cargo.toml says $version" >&2 && exit 1; }
+      - name: Install what the Linux build is trained with
+        if: runner.os == 'Linux'
+        run: sudo apt-get update && sudo apt-get install -y --no-install-recommends nginx wrk
       - run: packaging/build
       - if: runner.os == 'Linux'
         run: packaging/check

@@ -44,4 +44,4 @@ def main() -> int:
     print(f"Seconds by lane: {', '.join(durations)}.")
     if unfinished:
         print(f"Lanes that did not finish: {', '.join(unfinished)}.")
-    return 1 if missed or unfinished else 0
+    return 1 if unfinished or (missed and not options.ignore_targets) else 0

@@ -23,6 +23,7 @@ class Options:
     peer: list[str] | None
     pdf: list[Path]
     matrix: bool
+    ignore_targets: bool
     rounds: int
     idle_seconds: float
     small: int
@@ -56,6 +57,7 @@ def parse_options(lanes: Mapping[str, str]) -> Options:
     parser.add_argument(
         "--matrix", action="store_true", help="print the features as one table by size and interface, not a row each"
     )
+    parser.add_argument("--ignore-targets", action="store_true", help="exit 1 only if a lane does not finish")
     parser.add_argument("--rounds", type=int, default=5, help="turns for each contestant (5)")
     parser.add_argument("--idle-seconds", type=float, default=15, help="how long an idle daemon is watched (15)")
     for name, (default, meaning) in SIZES.items():
